@@ -1,0 +1,1 @@
+//! Turns a record into a summary: verdicts, claims and caveats. Pure.

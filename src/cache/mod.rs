@@ -1,0 +1,1 @@
+//! Sees and sets the page cache, for runs and for `labrun cache` alike.

@@ -1,0 +1,10 @@
+//! `labrun publish`.
+
+use super::exit::{OrUsage, Outcome};
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub fn run(_: Args) -> Outcome {
+    Err(anyhow::anyhow!("not built yet")).usage()
+}

@@ -1,0 +1,13 @@
+//! The plain types that the measuring side and the reporting side share.
+//!
+//! Most are stored in evidence, so a field's name and meaning are part of the format: add, never change.
+
+mod host;
+mod plan;
+mod sample;
+mod settings;
+
+pub use host::*;
+pub use plan::*;
+pub use sample::*;
+pub use settings::*;

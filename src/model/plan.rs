@@ -1,0 +1,213 @@
+//! A lab with every sweep multiplied out and every default filled in.
+
+use super::{Code, Settings};
+use crate::units::{Bytes, Nanos};
+use serde::{Deserialize, Serialize};
+use strum::{Display, VariantArray};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Plan {
+    /// The lab file's name without `.toml`.
+    pub name: String,
+    pub words: Words,
+    pub claims: Vec<Claim>,
+    pub experiment: Experiment,
+}
+
+/// What a lab says to its readers. None of it affects a measurement.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Words {
+    pub title: Option<String>,
+    pub question: Option<String>,
+    pub tags: Vec<String>,
+    /// The author's Markdown file, by its path in the lab's folder.
+    pub notes: Option<String>,
+    pub language: String,
+}
+
+/// Everything that decides what is measured and how it is judged.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Experiment {
+    pub rules: Rules,
+    pub build: Option<String>,
+    pub versions: Vec<String>,
+    pub syscalls: bool,
+    pub fixtures: Vec<Fixture>,
+    pub scenarios: Vec<Scenario>,
+}
+
+impl Experiment {
+    /// How many pairs of cases a report may compare, which sets the confidence of each interval.
+    pub fn pairs(&self) -> usize {
+        self.scenarios.iter().map(|scenario| scenario.cases.len() * scenario.cases.len().saturating_sub(1) / 2).sum()
+    }
+
+    pub fn cases(&self) -> impl Iterator<Item = &Case> {
+        self.scenarios.iter().flat_map(|scenario| &scenario.cases)
+    }
+
+    /// Every command that running this experiment would execute, each once.
+    pub fn commands(&self) -> Vec<String> {
+        let generators = self.fixtures.iter().filter_map(|fixture| match &fixture.source {
+            Source::Command { command } => Some(command.clone()),
+            _ => None,
+        });
+        let arms = self.cases().flat_map(|case| {
+            let code = case.settings.code.as_ref().map(|code| match code {
+                Code::Command { command, .. } => command.clone(),
+                Code::Python { script, function, interpreter } => format!("{interpreter} {script}:{function}"),
+            });
+            case.settings.prepare.clone().into_iter().chain(code)
+        });
+        let mut seen = std::collections::HashSet::new();
+        let all = self.build.iter().chain(&self.versions).cloned().chain(generators).chain(arms);
+        all.filter(|command| seen.insert(command.clone())).collect()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Rules {
+    /// A fixed count. Without one, a scenario stops on `precision` or `budget`.
+    pub rounds: Option<u32>,
+    pub warmup: u32,
+    /// As a fraction: a smaller difference names no winner.
+    pub margin: f64,
+    /// As a fraction: the half-width of an interval that is narrow enough.
+    pub precision: f64,
+    pub budget: Nanos,
+    pub timeout: Nanos,
+    pub seed: u64,
+    pub answers: Answers,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, VariantArray)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Answers {
+    Agree,
+    Differ,
+}
+
+/// One input. A fixture with a sweep in the lab becomes several of these, all with its name.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Fixture {
+    pub name: String,
+    /// The name and the swept keys as written, such as `data size=64MiB`. The same on every host.
+    pub id: String,
+    pub source: Source,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "kebab-case")]
+pub enum Source {
+    Generated(Recipe),
+    /// The user's own file or tree.
+    Path {
+        path: String,
+    },
+    /// The user's generator, which writes `{out}`.
+    Command {
+        command: String,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Recipe {
+    /// Of one file.
+    pub size: Bytes,
+    pub content: Content,
+    /// The one number that fills an `f64` fixture.
+    pub value: Option<f64>,
+    /// Makes a tree of this many files.
+    pub files: Option<u32>,
+}
+
+impl Recipe {
+    pub fn total(&self) -> Bytes {
+        Bytes(self.size.0.saturating_mul(self.files.unwrap_or(1).into()))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, VariantArray)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Content {
+    Random,
+    Text,
+    Csv,
+    Zeros,
+    F64,
+}
+
+/// One value of one key, as it tells a scenario or a case from its neighbours.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Param {
+    pub key: String,
+    /// Resolved for this host: bytes for a size, a count for `"cores"`.
+    pub value: serde_json::Value,
+    /// One spelling for all that mean the same, and the same on every host: `64MiB`, `1.25xram`, `cores`.
+    pub written: String,
+    /// For readers: `64 MiB`.
+    pub shown: String,
+    /// False for a scenario's `size` and `cache` when the lab gives only one.
+    pub swept: bool,
+}
+
+impl Param {
+    /// `name key=value ...` over the swept parameters.
+    pub fn id(name: &str, params: &[Param]) -> String {
+        let swept = params.iter().filter(|param| param.swept).map(|param| format!("{}={}", param.key, param.written));
+        let parts: Vec<String> =
+            std::iter::once(name.to_owned()).filter(|name| !name.is_empty()).chain(swept).collect();
+        parts.join(" ")
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Scenario {
+    /// `data size=64MiB cache=warm`: the same on every host.
+    pub id: String,
+    /// An index into the fixtures. A lab need not have any.
+    pub fixture: Option<usize>,
+    pub params: Vec<Param>,
+    /// An index into `cases`.
+    pub baseline: usize,
+    pub cases: Vec<Case>,
+    /// The right answer, where the lab gives one.
+    pub expect: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Case {
+    /// `chunked chunk=64KiB`: the same on every host.
+    pub id: String,
+    pub arm: String,
+    /// The arm's own sweeps.
+    pub params: Vec<Param>,
+    pub settings: Settings,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Claim {
+    pub text: String,
+    pub test: ClaimTest,
+    /// Empty when `--only` left out one of its arms.
+    pub pairs: Vec<ClaimPair>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "kebab-case")]
+pub enum ClaimTest {
+    /// The first case is faster than the second by more than this factor.
+    Faster { by: f64 },
+    /// The two differ by less than this fraction.
+    Same { within: f64 },
+}
+
+/// Two cases of one scenario, all by index.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ClaimPair {
+    pub scenario: usize,
+    pub first: usize,
+    pub second: usize,
+}

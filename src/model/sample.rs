@@ -1,0 +1,190 @@
+//! What happened in one sample, and how a scenario ended. `None` always means "not measured".
+
+use crate::units::{Bytes, Nanos};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use strum::Display;
+
+/// One line of `samples.jsonl`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Sample {
+    /// An index into the plan's scenarios.
+    pub scenario: usize,
+    /// An index into that scenario's cases.
+    pub case: usize,
+    pub kind: Kind,
+    /// Timed samples of one round share this number. A resumed run goes on with a new one.
+    pub round: u32,
+    pub status: Status,
+    /// Why the status is not `ok`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    /// The end of what a failed arm printed to standard error.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stderr: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cache: Option<CacheProof>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub check: Option<Check>,
+    /// Present when the status is `ok`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub measured: Option<Measured>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Kind {
+    /// The only kind whose time counts.
+    Timed,
+    /// Also measures anonymous memory and maps the cache, which a timed sample has no time for.
+    Warmup,
+    /// Times each call.
+    Latency,
+    /// Runs under strace. When it is not `ok`, the case only goes without its table of calls.
+    Trace,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Status {
+    Ok,
+    /// Its cache state did not hold, so it was taken again.
+    Discarded,
+    Unsupported,
+    Failed,
+    WrongAnswer,
+}
+
+impl Sample {
+    /// This line ends its case, which then gets no timing at all.
+    pub fn ends_case(&self) -> bool {
+        match self.status {
+            Status::Ok | Status::Discarded => false,
+            Status::WrongAnswer => true,
+            Status::Unsupported | Status::Failed => matches!(self.kind, Kind::Timed | Kind::Warmup),
+        }
+    }
+}
+
+/// The state of the page cache, as measured around a sample.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct CacheProof {
+    /// The fraction of the fixture in the cache. `None` where the kernel hides it.
+    pub resident_before: Option<f64>,
+    /// How long loading the fixture took, when this sample had to warm it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub warming_ns: Option<Nanos>,
+    /// The fixture could not be evicted, so it was warm as found rather than by the recipe.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub as_found: bool,
+    /// In a warm-up sample: the percentage resident in each equal slice of the fixture.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub map_before: Option<Vec<u8>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub map_after: Option<Vec<u8>>,
+}
+
+/// What a sample's work was checked against.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Check {
+    /// The lab's `expect`.
+    Expected,
+    /// An untimed pass of plain code.
+    Reference,
+    /// The output was compared with its source.
+    Source,
+    /// The output was read back.
+    ReadBack,
+    ByteCount,
+    /// The other arms' answers.
+    Agreement,
+    /// Only its own earlier answers.
+    Itself,
+    Unchecked,
+}
+
+/// What an arm did in the timed region.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Measured {
+    pub elapsed_ns: Nanos,
+    /// Counted by a built-in arm. For the user's own code, the size of the fixture that it was given.
+    pub bytes: Option<Bytes>,
+    pub answer: Option<String>,
+    pub user_ns: Nanos,
+    pub system_ns: Nanos,
+    pub minor_faults: u64,
+    pub major_faults: u64,
+    pub storage_read_bytes: Option<Bytes>,
+    pub storage_write_bytes: Option<Bytes>,
+    /// For a Python function, the rise during the call.
+    pub peak_rss_bytes: Option<Bytes>,
+    /// Built-in arms, in warm-up samples.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub anon_bytes: Option<Bytes>,
+    /// System calls that move data. A built-in arm counts its own. For the user's code this is the kernel's
+    /// count, which has `copy_file_range` and `sendfile` twice and lacks `splice` and io_uring.
+    pub io_calls: Option<u64>,
+    /// Chunks visited, under a random pattern.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub operations: Option<u64>,
+    /// The output shares its blocks with the source: nothing was copied.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub cloned: bool,
+    /// The kernel refused the copy, and it went on by read and write.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub fell_back: bool,
+    /// The further numbers on a self-timed program's line.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub metrics: BTreeMap<String, f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub latency: Option<Latency>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub syscalls: Option<BTreeMap<String, u64>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Latency {
+    pub calls: u64,
+    pub p50_ns: Nanos,
+    pub p90_ns: Nanos,
+    pub p99_ns: Nanos,
+    pub p999_ns: Nanos,
+    pub max_ns: Nanos,
+}
+
+/// One line of `scenarios.jsonl`, written when a scenario is finished.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Ending {
+    pub scenario: usize,
+    pub stopped_by: StoppedBy,
+    /// Whole rounds taken.
+    pub rounds: u32,
+    pub load: Option<Load>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum StoppedBy {
+    Rounds,
+    Precision,
+    Budget,
+    /// No case was left to measure.
+    NoCases,
+}
+
+/// What else the machine did during a scenario.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Load {
+    pub wall_ns: Nanos,
+    /// CPU time of other processes and of kernel threads, over all cores, in ticks of 10 ms.
+    pub other_cpu_ns: Nanos,
+    /// CPU time that the hypervisor gave to others, over all cores.
+    pub steal_ns: Nanos,
+}

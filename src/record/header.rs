@@ -1,0 +1,64 @@
+//! `run.json`: what was run, where, and on which bytes.
+
+use crate::model::{Claim, Host, Plan, Storage, Words};
+use crate::units::Bytes;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+/// Rises only when an older labrun would misread a newer record.
+pub const FORMAT: u32 = 1;
+
+/// The contents of a lab's files, by their paths relative to the lab file's folder.
+pub type LabFiles = BTreeMap<String, Vec<u8>>;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Header {
+    pub format: u32,
+    /// labrun's version.
+    pub labrun: String,
+    pub debug_build: bool,
+    pub started: jiff::Timestamp,
+    /// The lab file's name in `lab/`.
+    pub lab_file: String,
+    /// Every file in `lab/`.
+    pub lab_files: Vec<String>,
+    /// `--set` and `--rounds`, as `key=value`, which the plan includes and the lab file does not.
+    pub overrides: Vec<String>,
+    /// `--only`.
+    pub only: Vec<String>,
+    pub host: Host,
+    /// In the order of the plan's fixtures. Empty until they all exist.
+    pub fixtures: Vec<FixtureFacts>,
+    /// The storage under each `output_dir`.
+    pub outputs: BTreeMap<String, Storage>,
+    /// The output of the lab's `versions`, and the Python interpreters that its arms used.
+    pub versions: Vec<Version>,
+    pub plan: Plan,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FixtureFacts {
+    /// Of all its files.
+    pub bytes: Bytes,
+    pub files: u64,
+    /// As `b3sum` prints it. For a tree, the hash of each file's path, a NUL and its hash, in order of path.
+    pub blake3: String,
+    /// Some of it is read without any I/O.
+    pub has_holes: bool,
+    pub storage: Storage,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Version {
+    pub command: String,
+    pub output: String,
+}
+
+/// `revised.json`: the words and claims that `labrun report --lab` put in place of the original ones.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Revision {
+    pub words: Words,
+    pub claims: Vec<Claim>,
+    /// Every file in `revised/`.
+    pub files: Vec<String>,
+}

@@ -1,0 +1,119 @@
+//! Takes this machine's names and places out of text that is bound for evidence.
+
+use std::path::Path;
+
+/// The most bytes of captured text that a record keeps in one field.
+const KEPT: usize = 2000;
+
+#[derive(Clone, Debug, Default)]
+pub struct Scrubber {
+    /// Directories and what stands for them, longest first.
+    places: Vec<(String, String)>,
+    names: Vec<(String, &'static str)>,
+}
+
+impl Scrubber {
+    /// Knows the home directory, the user's name and the host's name.
+    pub fn for_this_user() -> Self {
+        let mut scrubber = Scrubber::default();
+        let user = nix::unistd::User::from_uid(nix::unistd::getuid()).ok().flatten();
+        for home in std::env::home_dir().iter().chain(user.iter().map(|user| &user.dir)) {
+            scrubber.hide_place(home, "~");
+        }
+        let host = nix::unistd::gethostname().unwrap_or_default().to_string_lossy().into_owned();
+        scrubber.hide_name(&host, "<host>");
+        scrubber.hide_name(host.split('.').next().unwrap_or_default(), "<host>");
+        for name in user.map(|user| user.name).into_iter().chain(std::env::var("SUDO_USER")) {
+            scrubber.hide_name(&name, "<user>");
+        }
+        scrubber
+    }
+
+    pub fn hide_place(&mut self, place: &Path, instead: &str) {
+        let place = place.to_string_lossy();
+        let place = place.trim_end_matches('/');
+        if place.starts_with('/') {
+            self.places.push((place.to_owned(), instead.to_owned()));
+            self.places.sort_by_key(|(place, _)| std::cmp::Reverse(place.len()));
+        }
+    }
+
+    fn hide_name(&mut self, name: &str, instead: &'static str) {
+        if !name.is_empty() {
+            self.names.push((name.to_owned(), instead));
+        }
+    }
+
+    /// For what the user wrote: only paths change, so an arm may share its name with the user.
+    pub fn written(&self, text: &str) -> String {
+        let text =
+            self.places.iter().fold(text.to_owned(), |text, (place, instead)| replace_whole(&text, place, instead));
+        self.names
+            .iter()
+            .fold(text, |text, (name, instead)| text.replace(&format!("/{name}/"), &format!("/{instead}/")))
+    }
+
+    /// For what programs and the kernel printed: names go too, and only the end of a long text stays.
+    pub fn captured(&self, text: &str) -> String {
+        let text =
+            self.names.iter().fold(self.written(text), |text, (name, instead)| replace_whole(&text, name, instead));
+        text[text.ceil_char_boundary(text.len().saturating_sub(KEPT))..].to_owned()
+    }
+
+    /// The number of the first line of `text` that names a home directory, anyone's.
+    pub fn home_path_line(&self, text: &str) -> Option<usize> {
+        let own = self.places.iter().filter(|(_, instead)| instead == "~").map(|(place, _)| place.as_str());
+        let homes: Vec<&str> = own.chain(["/home", "/Users", "/root", "/var/home"]).collect();
+        text.lines()
+            .position(|line| homes.iter().any(|home| replace_whole(line, home, "") != line))
+            .map(|index| index + 1)
+    }
+}
+
+/// Replaces `word` where it is not part of a longer word.
+fn replace_whole(text: &str, word: &str, instead: &str) -> String {
+    let joins = |c: Option<char>| c.is_some_and(|c| c.is_alphanumeric() || c == '_');
+    let (mut result, mut copied) = (String::new(), 0);
+    for (start, _) in text.match_indices(word) {
+        let (before, end) = (&text[..start], start + word.len());
+        // A path may be glued to a short option, as in `-I/home/me`.
+        let after_option = word.starts_with('/')
+            && before.rsplit(' ').next().is_some_and(|last| last.len() == 2 && last.starts_with('-'));
+        if (after_option || !joins(before.chars().next_back())) && !joins(text[end..].chars().next()) {
+            result += &text[copied..start];
+            result += instead;
+            copied = end;
+        }
+    }
+    result + &text[copied..]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn scrubber() -> Scrubber {
+        let mut scrubber = Scrubber::default();
+        scrubber.hide_place(Path::new("/home/ada"), "~");
+        scrubber.hide_place(Path::new("/home/ada/labs/"), "<lab>");
+        scrubber.hide_name("ada", "<user>");
+        scrubber
+    }
+
+    #[test]
+    fn captured_text_loses_places_and_names_but_not_longer_words() {
+        let text = "ada: /home/ada/labs/a.py -I/home/ada/x /home/adam adapter";
+        assert_eq!(scrubber().captured(text), "<user>: <lab>/a.py -I~/x /home/adam adapter");
+    }
+
+    #[test]
+    fn written_text_loses_only_paths() {
+        assert_eq!(scrubber().written("ada reads /data/ada/x"), "ada reads /data/<user>/x");
+    }
+
+    #[test]
+    fn a_home_path_is_found_by_line() {
+        assert_eq!(scrubber().home_path_line("url = 'https://example.org/home/x'\npath = '/home/bo/x'"), Some(2));
+        assert_eq!(scrubber().home_path_line("path = 'data/root/x'"), None);
+    }
+}

@@ -1,0 +1,1 @@
+//! Turns a summary into Markdown, charts and blog formats.

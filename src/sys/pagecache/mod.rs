@@ -1,0 +1,1 @@
+//! The page-cache calls that need `unsafe`.
