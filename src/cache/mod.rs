@@ -1,1 +1,14 @@
 //! Sees and sets the page cache, for runs and for `labrun cache` alike.
+//!
+//! The functions here take a fixture as a list of regular files. They work through many in parallel, and start no
+//! thread for one.
+
+mod evict;
+mod load;
+mod probe;
+mod residency;
+mod span;
+
+pub use evict::{Eviction, evict};
+pub use load::load;
+pub use residency::{Residency, map, residency};

@@ -1,1 +1,17 @@
 //! The page-cache calls that need `unsafe`.
+
+mod cachestat;
+mod window;
+
+pub use cachestat::cachestat;
+pub use window::Window;
+
+/// Bytes in a page.
+pub fn page_size() -> u64 {
+    rustix::param::page_size() as u64
+}
+
+/// Bytes in a huge page: what one page of 8-byte page-table entries covers.
+pub fn huge_page_size() -> u64 {
+    page_size() / 8 * page_size()
+}

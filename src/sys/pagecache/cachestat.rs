@@ -1,0 +1,36 @@
+//! `cachestat(2)`, which Linux has had since 6.5 and no library wraps.
+
+use super::page_size;
+use std::fs::File;
+use std::io;
+use std::ops::Range;
+use std::os::fd::AsRawFd;
+
+/// The same on x86-64 and aarch64.
+const SYS_CACHESTAT: libc::c_long = 451;
+
+/// The kernel's `struct cachestat`, in pages.
+#[repr(C)]
+#[derive(Default)]
+pub struct Cachestat {
+    pub cached: u64,
+    pub dirty: u64,
+    pub writeback: u64,
+    evicted: u64,
+    recently_evicted: u64,
+}
+
+/// Counts what the cache holds of `pages`, including those still being read in.
+pub fn cachestat(file: &File, pages: Range<u64>) -> io::Result<Cachestat> {
+    let mut counts = Cachestat::default();
+    if pages.is_empty() {
+        // To the kernel a length of 0 means "up to the end".
+        return Ok(counts);
+    }
+    let range: [u64; 2] = [pages.start * page_size(), (pages.end - pages.start) * page_size()];
+    // SAFETY: both pointers are to live values with the layouts that the kernel expects, and it keeps neither.
+    match unsafe { libc::syscall(SYS_CACHESTAT, file.as_raw_fd(), &raw const range, &raw mut counts, 0) } {
+        0 => Ok(counts),
+        _ => Err(io::Error::last_os_error()),
+    }
+}

@@ -1,0 +1,4 @@
+//! The page cache, through the library and through `labrun cache`, against the running kernel.
+
+mod fixtures;
+mod scratch;
