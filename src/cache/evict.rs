@@ -3,12 +3,13 @@
 //! `DONTNEED` reports success while it keeps every page that is dirty, in flight, mapped or locked. It does start
 //! writing the dirty ones. So all files get one quick try, and those with pages left are synced and tried again.
 
-use super::probe::Count;
+use super::probe::{Count, Unwritten};
 use super::residency::Residency;
 use super::span::{Backing, Span, each};
-use crate::sys::pagecache::page_size;
+use crate::sys::pagecache::{Window, page_size};
 use rustix::fs::{Advice, fadvise};
 use std::num::NonZeroU64;
+use std::ops::Range;
 use std::path::PathBuf;
 use std::time::Duration;
 use std::{fmt, io, thread};
@@ -26,10 +27,12 @@ pub struct Eviction {
 }
 
 /// Why pages stay.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Cause {
     Memory(&'static str),
     Written,
+    /// As `Held`, but only a part of the file was to go.
+    HeldOrCut,
     Held,
 }
 
@@ -38,6 +41,9 @@ impl fmt::Display for Cause {
         match self {
             Cause::Memory(name) => write!(f, "{name} keeps its files in memory, with no storage to evict them to"),
             Cause::Written => f.write_str("the pages are dirty again after a sync, so a process is writing them"),
+            Cause::HeldOrCut => {
+                f.write_str("the range cuts a large folio that the kernel would not split, or a process holds the pages")
+            }
             Cause::Held => f.write_str(
                 "a process has the pages mapped or locked or keeps reading them, or the file system is layered on memory",
             ),
@@ -52,6 +58,7 @@ pub struct Left {
     pub count: Option<Count>,
     pub total: u64,
     backing: Backing,
+    is_whole: bool,
 }
 
 impl Left {
@@ -64,13 +71,14 @@ impl Left {
         Some(match (self.backing, count.unwritten) {
             (Backing::Memory(name), _) => Cause::Memory(name),
             (_, Some(unwritten)) if unwritten.dirty + unwritten.writeback > 0 => Cause::Written,
-            _ => Cause::Held,
+            _ if self.is_whole => Cause::Held,
+            _ => Cause::HeldOrCut,
         })
     }
 
     /// Whether another try could free more.
     pub fn is_worth_retrying(&self) -> bool {
-        matches!(self.cause(), Some(Cause::Written | Cause::Held))
+        !matches!(self.cause(), None | Some(Cause::Memory(_)))
     }
 }
 
@@ -83,9 +91,27 @@ impl Span {
 
     /// A further try. In a large tree most writes have ended by now, which saves their files a sync each.
     pub fn evict_again(&self) -> io::Result<Left> {
+        if !self.is_whole() {
+            self.split_edges()?;
+        }
         let left = self.drop_clean_pages()?;
-        let is_clean = left.cause() == Some(Cause::Held) && left.count.is_some_and(|count| count.unwritten.is_some());
+        let is_clean = left.count.is_some_and(|count| count.unwritten == Some(Unwritten::default()));
         if left.is_worth_retrying() && !is_clean { self.sync_and_drop() } else { Ok(left) }
+    }
+
+    fn is_whole(&self) -> bool {
+        self.pages.start == 0 && self.reaches_end()
+    }
+
+    /// A folio goes only if the range covers all of it.
+    fn split_edges(&self) -> io::Result<()> {
+        for edge in [self.pages.start, self.pages.end - 1].map(|page| page..page + 1) {
+            if self.count_in(edge.clone())?.is_some_and(|count| count.resident > 0) {
+                // If this is refused, the pages stay and are reported.
+                let _ = Window::new(&self.file, edge).and_then(|window| window.split_folios());
+            }
+        }
+        Ok(())
     }
 
     fn sync_and_drop(&self) -> io::Result<Left> {
@@ -97,13 +123,15 @@ impl Span {
     }
 
     fn drop_clean_pages(&self) -> io::Result<Left> {
-        if !self.pages.is_empty() {
-            // A folio goes only if the range covers it, and the last one may reach beyond the end of the file.
-            let reaches_end = self.pages.end * page_size() >= self.size;
-            let length = NonZeroU64::new(self.total() * page_size()).filter(|_| !reaches_end);
-            fadvise(&self.file, self.pages.start * page_size(), length, Advice::DontNeed)?;
-        }
-        Ok(Left { count: self.count()?, total: self.total(), backing: self.backing })
+        self.advise_away(self.pages.clone())?;
+        Ok(Left { count: self.count()?, total: self.total(), backing: self.backing, is_whole: self.is_whole() })
+    }
+
+    pub(super) fn advise_away(&self, pages: Range<u64>) -> io::Result<()> {
+        let Some(length) = NonZeroU64::new((pages.end - pages.start) * page_size()) else { return Ok(()) };
+        // The last folio may reach beyond the end of the file.
+        let length = (pages.end * page_size() < self.size).then_some(length);
+        Ok(fadvise(&self.file, pages.start * page_size(), length, Advice::DontNeed)?)
     }
 }
 

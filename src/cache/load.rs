@@ -9,7 +9,8 @@ use crate::sys::pagecache::{Window, huge_page_size, page_size};
 use crate::units::{Bytes, KIB, MIB};
 use procfs::process::Process;
 use rustix::fs::{Advice, fadvise};
-use std::io::{self, BufReader, ErrorKind, Read};
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 
 const CHUNK: u64 = 256 * KIB;
@@ -47,8 +48,9 @@ pub fn load(files: &[PathBuf], recipe: WarmBy) -> io::Result<()> {
 }
 
 fn read_through(span: &Span) -> io::Result<()> {
-    let mut reader = BufReader::with_capacity(CHUNK.min(span.size) as usize, (&span.file).take(span.size));
-    io::copy(&mut reader, &mut io::sink()).map(drop)
+    let mut buffer = vec![0; CHUNK.min(span.size) as usize];
+    pieces(0..span.size, CHUNK)
+        .try_for_each(|bytes| span.file.read_exact_at(&mut buffer[..(bytes.end - bytes.start) as usize], bytes.start))
 }
 
 /// The bytes of a file that whole huge folios can hold.

@@ -3,7 +3,7 @@
 use super::span::{Backing, Span, pieces};
 use crate::sys::pagecache::{Window, cachestat, page_size};
 use std::io;
-use std::ops::Range;
+use std::ops::{AddAssign, Range};
 
 /// Pages in one call of `mincore`, which answers with a byte for each.
 const WINDOW: u64 = 1 << 16;
@@ -21,6 +21,13 @@ pub struct Count {
 pub struct Unwritten {
     pub dirty: u64,
     pub writeback: u64,
+}
+
+impl AddAssign for Unwritten {
+    fn add_assign(&mut self, other: Unwritten) {
+        self.dirty += other.dirty;
+        self.writeback += other.writeback;
+    }
 }
 
 impl Span {

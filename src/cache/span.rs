@@ -1,10 +1,10 @@
 //! An open file, and the pages of it that are of interest.
 
-use crate::sys::pagecache::page_size;
+use crate::sys::pagecache::{huge_page_size, page_size};
 use rayon::prelude::*;
-use rustix::fs::{Mode, OFlags, Stat};
+use rustix::fs::{FileType, Mode, OFlags, Stat};
 use std::fs::File;
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
@@ -63,23 +63,38 @@ pub struct Span {
 }
 
 impl Span {
-    /// The whole of a regular file.
-    pub fn new(file: File, stat: &Stat, backings: &mut Backings) -> Span {
-        let size = stat.st_size as u64;
-        Span { backing: backings.of(&file, stat.st_dev), pages: 0..size.div_ceil(page_size()), size, file }
+    /// The whole of a regular file or a block device.
+    pub fn new(mut file: File, stat: &Stat, backings: &mut Backings) -> io::Result<Span> {
+        let (size, backing) = match FileType::from_raw_mode(stat.st_mode) {
+            FileType::RegularFile => (stat.st_size as u64, backings.of(&file, stat.st_dev)),
+            FileType::BlockDevice => (file.seek(SeekFrom::End(0))?, Backing::Storage),
+            _ => return Err(io::Error::new(ErrorKind::InvalidInput, "not a regular file")),
+        };
+        Ok(Span { file, pages: 0..size.div_ceil(page_size()), size, backing })
     }
 
     pub fn open(path: &Path, backings: &mut Backings) -> io::Result<Span> {
         let file = File::from(rustix::fs::open(path, READ, Mode::empty())?);
         let stat = rustix::fs::fstat(&file)?;
-        if !rustix::fs::FileType::from_raw_mode(stat.st_mode).is_file() {
-            return Err(io::Error::new(ErrorKind::InvalidInput, "not a regular file"));
-        }
-        Ok(Span::new(file, &stat, backings))
+        Span::new(file, &stat, backings)
     }
 
     pub fn total(&self) -> u64 {
         self.pages.end - self.pages.start
+    }
+
+    pub fn reaches_end(&self) -> bool {
+        self.pages.end * page_size() >= self.size
+    }
+
+    /// Applies `act` to parts of about `bytes`, in parallel if there are several. No folio lies in two of them.
+    pub fn in_parts(&self, bytes: u64, act: impl Fn(Range<u64>) -> io::Result<()> + Sync) -> io::Result<()> {
+        let step = bytes.next_multiple_of(huge_page_size()) / page_size();
+        if self.total() <= step {
+            return act(self.pages.clone());
+        }
+        let part = |index: u64| (index * step).max(self.pages.start)..((index + 1) * step).min(self.pages.end);
+        (self.pages.start / step..self.pages.end.div_ceil(step)).into_par_iter().map(part).try_for_each(&act)
     }
 }
 

@@ -1,10 +1,37 @@
-//! `labrun cache`.
+//! `labrun cache`: page-cache status and control, with vmtouch's flags.
 
-use super::exit::{OrUsage, Outcome};
+mod args;
+mod hold;
+mod job;
+mod json;
+mod output;
+mod pidfile;
+mod report;
+mod roots;
+mod text;
+mod watch;
 
-#[derive(clap::Args)]
-pub struct Args {}
+pub use args::Args;
 
-pub fn run(_: Args) -> Outcome {
-    Err(anyhow::anyhow!("not built yet")).usage()
+use super::exit::Outcome;
+use job::Job;
+use output::Output;
+use roots::Roots;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+
+pub fn run(args: Args) -> Outcome {
+    // A crawl keeps the directories above each thread open. If this is refused, a very deep tree will report it.
+    let maximum = getrlimit(Resource::Nofile).maximum;
+    let _ = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum });
+
+    let job =
+        Job { args: &args, selection: &args.selection()?, roots: &Roots::open(&args)?, output: Output::new(&args) };
+    let report = match args.watch {
+        Some(every) => return watch::run(job, every),
+        None if args.locks() => return hold::run(&job),
+        None if args.evict => job.evict()?,
+        None if args.touch => job.touch()?,
+        None => job.status(None)?,
+    };
+    Ok(job.output.finish(&report)?)
 }

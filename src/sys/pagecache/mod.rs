@@ -1,9 +1,13 @@
 //! The page-cache calls that need `unsafe`.
 
 mod cachestat;
+mod pattern;
+mod process;
 mod window;
 
 pub use cachestat::cachestat;
+pub use pattern::fnmatch;
+pub use process::fork_session;
 pub use window::Window;
 
 /// Bytes in a page.

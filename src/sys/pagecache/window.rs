@@ -69,6 +69,21 @@ impl Window {
         Ok(unsafe { mm::madvise(self.pointer(), self.shown.len(), Advice::LinuxPopulateRead) }?)
     }
 
+    /// Splits any large folio that the window shows only a part of, if no other process maps it.
+    pub fn split_folios(&self) -> io::Result<()> {
+        // SAFETY: the range is this window's own, and the advice changes no content.
+        unsafe { mm::madvise(self.pointer(), self.shown.len(), Advice::Random) }?;
+        self.populate()?;
+        // SAFETY: as above. To mark only these pages as cold, the kernel has to split them from the rest.
+        Ok(unsafe { mm::madvise(self.pointer(), self.shown.len(), Advice::LinuxCold) }?)
+    }
+
+    /// Counts the window against the limit on locked memory, without reading anything in.
+    pub fn claim(&self) -> io::Result<()> {
+        // SAFETY: the range is this window's own, and locking changes no content.
+        Ok(unsafe { mm::mlock_with(self.pointer(), self.shown.len(), mm::MlockFlags::ONFAULT) }?)
+    }
+
     /// Reads every page in and keeps it in memory for as long as the window lives.
     pub fn lock(&self) -> io::Result<()> {
         // SAFETY: the range is this window's own, and locking changes no content.

@@ -1,0 +1,89 @@
+//! Loads a tree as fast as storage delivers it.
+
+use super::crawl::{Crawl, Pace, Seen};
+use crate::cache::span::{Backing, Span};
+use crate::sys::pagecache::{Window, page_size};
+use crate::units::MIB;
+use rustix::io::Errno;
+use std::fs::File;
+use std::io::{self, ErrorKind};
+use std::ops::Range;
+use std::path::PathBuf;
+
+/// What one thread loads at a time.
+const PART: u64 = 16 * MIB;
+
+impl Crawl<'_> {
+    /// Returns how many pages were read, and tells `progress` of them as they are. Whether they stayed is for
+    /// [`Crawl::status`] to say, since a later file can push an earlier one out.
+    pub fn touch(
+        &self,
+        roots: impl Iterator<Item = PathBuf> + Send,
+        progress: &(dyn Fn(u64) + Sync),
+    ) -> io::Result<(Seen, u64)> {
+        let loader = Loader::new(progress)?;
+        self.run(roots, Pace::Storage, |touched: &mut u64, _, span| {
+            loader.load(&span)?;
+            *touched += span.total();
+            Ok(())
+        })
+    }
+
+    /// How many pages [`Crawl::touch`] has to read.
+    pub fn pages(&self, roots: impl Iterator<Item = PathBuf> + Send) -> io::Result<u64> {
+        let (_, pages) = self.run(roots, Pace::Cpu, |pages: &mut u64, _, span| {
+            *pages += span.total();
+            Ok(())
+        })?;
+        Ok(pages)
+    }
+}
+
+pub(super) struct Loader<'a> {
+    null: File,
+    progress: &'a (dyn Fn(u64) + Sync),
+}
+
+impl<'a> Loader<'a> {
+    pub fn new(progress: &'a (dyn Fn(u64) + Sync)) -> io::Result<Self> {
+        Ok(Loader { null: File::options().write(true).open("/dev/null")?, progress })
+    }
+
+    pub fn load(&self, span: &Span) -> io::Result<()> {
+        span.in_parts(PART, |pages| {
+            touch(span, pages.clone(), &self.null)?;
+            (self.progress)(pages.end - pages.start);
+            Ok(())
+        })
+    }
+}
+
+/// Sending pages to `/dev/null` reads them in as `read` does, without copying or mapping them.
+fn touch(span: &Span, pages: Range<u64>, null: &File) -> io::Result<()> {
+    if let Backing::Memory(_) = span.backing {
+        // There a hole gets a page only when it is mapped.
+        return populate(span, pages);
+    }
+    let (mut offset, end) = (pages.start * page_size(), span.size.min(pages.end * page_size()));
+    while offset < end {
+        let wanted = (end - offset) as usize;
+        match rustix::fs::sendfile(null, &span.file, Some(&mut offset), wanted) {
+            Ok(0) => return Err(io::Error::new(ErrorKind::UnexpectedEof, "the file ended before its stated size")),
+            Ok(_) | Err(Errno::INTR) => {}
+            // The file system cannot splice.
+            Err(Errno::INVAL) => return populate(span, pages),
+            Err(error) => return Err(error.into()),
+        }
+    }
+    Ok(())
+}
+
+fn populate(span: &Span, pages: Range<u64>) -> io::Result<()> {
+    if span.count_in(pages.clone())?.is_some_and(|count| count.resident == pages.end - pages.start) {
+        return Ok(());
+    }
+    Window::new(&span.file, pages)?.populate().map_err(|error| match error.raw_os_error() {
+        Some(libc::EFAULT) => io::Error::other("the file shrank, or its file system has no room for its holes"),
+        _ => error,
+    })
+}
