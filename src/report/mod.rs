@@ -1,1 +1,125 @@
-//! Turns a summary into Markdown, charts and blog formats.
+//! From a summary to what people read: the report, its charts, the index, the terminal's summary, and blog posts.
+//!
+//! Words live in `templates/`. The same record always gives the same bytes.
+
+pub mod chart;
+pub mod figures;
+pub mod language;
+pub mod table;
+pub mod templates;
+pub mod text;
+pub mod view;
+
+mod answer;
+mod fields;
+mod findings;
+mod index;
+mod notes;
+mod page;
+mod source;
+mod terminal;
+
+pub use index::{has_index, write_index};
+pub use terminal::terminal;
+
+use crate::analysis::{Summary, summarize};
+use crate::model::{Host, Plan};
+use crate::record::{FORMAT, Folder, Header, Record};
+use anyhow::Result;
+use language::Language;
+use notes::Desk;
+use std::collections::BTreeMap;
+use std::path::Path;
+use templates::Templates;
+use view::View;
+
+pub const SUMMARY_FILE: &str = "summary.json";
+pub const REPORT_FILE: &str = "report.md";
+pub const CHARTS_DIR: &str = "charts";
+
+/// A report that is not written anywhere yet.
+pub struct Rendered {
+    pub title: String,
+    /// The answer, as plain text.
+    pub answer: String,
+    /// Markdown, without the title.
+    pub body: String,
+    /// SVG, by the paths that the body gives them.
+    pub charts: BTreeMap<String, String>,
+}
+
+impl Rendered {
+    /// Writes `report.md` and its charts, and removes the charts that it no longer shows.
+    pub fn write(&self, folder: &Folder) -> Result<()> {
+        for (name, svg) in &self.charts {
+            folder.write(name, svg.as_bytes())?;
+        }
+        folder.write(REPORT_FILE, format!("# {}\n\n{}", text::markdown(&self.title), self.body).as_bytes())?;
+        let present = folder.inside(CHARTS_DIR)?.read_dir().into_iter().flatten().flatten();
+        let files = present.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_file()));
+        let names = files.map(|entry| format!("{CHARTS_DIR}/{}", entry.file_name().display()));
+        names
+            .filter(|name| name.ends_with(".svg") && !self.charts.contains_key(name))
+            .try_for_each(|name| folder.remove(&name))
+    }
+}
+
+/// Writes the derived files of a run. Notes that cannot be rendered are an error, but cost only themselves.
+pub fn write(folder: &Folder, record: &Record, summary: &Summary, templates: Option<&Path>) -> Result<()> {
+    folder.write(SUMMARY_FILE, summary_json(summary).as_bytes())?;
+    match render(record, summary, templates) {
+        Ok(report) => report.write(folder),
+        Err(error) => {
+            if let Ok(report) = render_with(record, summary, templates, "") {
+                report.write(folder)?;
+            }
+            Err(error)
+        }
+    }
+}
+
+pub fn render(record: &Record, summary: &Summary, templates: Option<&Path>) -> Result<Rendered> {
+    render_with(record, summary, templates, &record.notes().unwrap_or_default())
+}
+
+fn render_with(record: &Record, summary: &Summary, templates: Option<&Path>, notes: &str) -> Result<Rendered> {
+    let templates = Templates::new(templates)?;
+    let desk = Desk::new(View::new(record, summary, Language::load(&record.words().language, &templates)?));
+    let notes = page::notes(&desk, &templates, notes)?;
+    let body = page::body(&desk, &templates, &notes)?;
+    let charts = std::mem::take(&mut desk.placed().charts);
+    let answer = answer::answer(&desk.view, &desk.view.plain).join(" ");
+    Ok(Rendered { title: text::line(desk.view.title()), answer, body, charts })
+}
+
+/// The very bytes of `summary.json`.
+pub fn summary_json(summary: &Summary) -> String {
+    serde_json::to_string_pretty(summary).expect("a summary has only text for keys") + "\n"
+}
+
+/// Refuses notes that name what the lab does not have, and a language without a file.
+pub fn check_notes(plan: &Plan, notes: &str) -> Result<()> {
+    check_notes_with(plan, notes, None)
+}
+
+/// As [`check_notes`], and the user's templates must render too.
+pub fn check_notes_with(plan: &Plan, notes: &str, templates: Option<&Path>) -> Result<()> {
+    let header = Header {
+        format: FORMAT,
+        labrun: String::new(),
+        debug_build: false,
+        started: jiff::Timestamp::UNIX_EPOCH,
+        lab_file: String::new(),
+        lab_files: Vec::new(),
+        overrides: Vec::new(),
+        only: Vec::new(),
+        host: Host::default(),
+        fixtures: Vec::new(),
+        outputs: BTreeMap::new(),
+        versions: Vec::new(),
+        plan: plan.clone(),
+    };
+    let (samples, endings, damage) = Default::default();
+    let unmeasured = Record { header, samples, endings, lab_files: BTreeMap::new(), revision: None, damage };
+    render_with(&unmeasured, &summarize(&unmeasured), templates, notes).map(drop)
+}

@@ -1,0 +1,112 @@
+//! Judges an author's claims by the intervals.
+
+use super::{Ratio, Summary};
+use crate::model::{Claim, ClaimPair, ClaimTest};
+use crate::stats::{Interval, Speedup};
+use serde::Serialize;
+use strum::Display;
+
+/// Ordered so that a claim's verdict is the greatest among its pairs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum ClaimVerdict {
+    Holds,
+    Inconclusive,
+    Refuted,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct ClaimSummary {
+    pub text: String,
+    pub verdict: ClaimVerdict,
+    pub test: ClaimTest,
+    pub pairs: Vec<PairSummary>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct PairSummary {
+    pub scenario: String,
+    pub first: String,
+    pub second: String,
+    /// The time of `second` over that of `first`.
+    pub speedup: Option<Ratio>,
+    pub verdict: ClaimVerdict,
+    #[serde(skip)]
+    pub place: ClaimPair,
+}
+
+impl ClaimSummary {
+    /// The pair that decides the verdict: of those that share it, the one least kind to the claim.
+    pub fn deciding_pair(&self) -> Option<&PairSummary> {
+        let doubt = |pair: &PairSummary| match (pair.speedup, self.test) {
+            (None, _) => f64::INFINITY,
+            (Some(ratio), ClaimTest::Faster { .. }) => -ratio.estimate,
+            (Some(ratio), ClaimTest::Same { .. }) => ratio.estimate.ln().abs(),
+        };
+        self.pairs.iter().filter(|pair| pair.verdict == self.verdict).max_by(|a, b| doubt(a).total_cmp(&doubt(b)))
+    }
+}
+
+pub fn judge(claim: &Claim, summary: &Summary) -> ClaimSummary {
+    let judge_pair = |place: &ClaimPair| {
+        let scenario = &summary.scenarios[place.scenario];
+        let speedup = summary.speedup(place.scenario, place.first, place.second);
+        PairSummary {
+            scenario: scenario.id.clone(),
+            first: scenario.cases[place.first].id.clone(),
+            second: scenario.cases[place.second].id.clone(),
+            speedup: speedup.map(|speedup| Ratio::new(speedup, summary.margin)),
+            verdict: speedup.map_or(ClaimVerdict::Inconclusive, |speedup| verdict(claim.test, speedup)),
+            place: *place,
+        }
+    };
+    let pairs: Vec<PairSummary> = claim.pairs.iter().map(judge_pair).collect();
+    let verdict = pairs.iter().map(|pair| pair.verdict).max().unwrap_or(ClaimVerdict::Inconclusive);
+    ClaimSummary { text: claim.text.clone(), verdict, test: claim.test, pairs }
+}
+
+fn verdict(test: ClaimTest, speedup: Speedup) -> ClaimVerdict {
+    let Some(Interval { low, high }) = speedup.interval else { return ClaimVerdict::Inconclusive };
+    let (supported, excluded) = match test {
+        // As for a winner, the medians must point the same way. A factor below 1 only bounds a slowdown.
+        ClaimTest::Faster { by } => (low > by && speedup.of_medians > by.min(1.0), high <= by),
+        ClaimTest::Same { within } => {
+            let bound = 1.0 + within;
+            (low >= 1.0 / bound && high <= bound, low > bound || high < 1.0 / bound)
+        }
+    };
+    match (supported, excluded) {
+        (true, _) => ClaimVerdict::Holds,
+        (_, true) => ClaimVerdict::Refuted,
+        _ => ClaimVerdict::Inconclusive,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::ClaimVerdict::*;
+    use super::*;
+
+    fn judged(test: ClaimTest, low: f64, high: f64) -> ClaimVerdict {
+        let estimate = (low * high).sqrt();
+        verdict(test, Speedup { estimate, interval: Some(Interval { low, high }), of_medians: estimate, rounds: 20 })
+    }
+
+    #[test]
+    fn a_claim_needs_the_whole_interval_either_way() {
+        let twice = ClaimTest::Faster { by: 2.0 };
+        assert_eq!(
+            [(2.1, 3.0), (1.9, 3.0), (1.1, 1.9)].map(|i| judged(twice, i.0, i.1)),
+            [Holds, Inconclusive, Refuted]
+        );
+        let same = ClaimTest::Same { within: 0.05 };
+        let verdicts = [(0.96, 1.04), (0.9, 1.04), (1.06, 1.2), (0.8, 0.95)].map(|i| judged(same, i.0, i.1));
+        assert_eq!(verdicts, [Holds, Inconclusive, Refuted, Refuted]);
+    }
+
+    #[test]
+    fn a_factor_below_one_allows_a_small_slowdown() {
+        assert_eq!(judged(ClaimTest::Faster { by: 0.9 }, 0.95, 0.99), Holds);
+    }
+}

@@ -1,0 +1,252 @@
+//! The contents of `summary.json`. `None` is what was not measured. Scenarios and cases are in the plan's order.
+
+use super::{Caveat, ClaimSummary, ClaimVerdict};
+use crate::model::{Check, Latency, StoppedBy, Timer};
+use crate::stats::{Confidence, Interval, Speedup, Verdict};
+use crate::units::Bytes;
+use serde::Serialize;
+use serde_json::{Map, Value};
+use std::collections::BTreeMap;
+use strum::Display;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Summary {
+    pub format: u32,
+    /// Every scenario was finished.
+    pub complete: bool,
+    pub margin: f64,
+    /// The confidence of each interval, which makes all of them hold together at 95%.
+    pub interval_level: f64,
+    /// The fewest rounds that allow a verdict.
+    pub rounds_needed: u32,
+    pub scenarios: Vec<ScenarioSummary>,
+    pub claims: Vec<ClaimSummary>,
+    pub caveats: Vec<Caveat>,
+    pub damage: Vec<String>,
+    #[serde(skip)]
+    pub(super) confidence: Confidence,
+}
+
+impl Summary {
+    /// A case failed or answered wrongly, or nothing at all was measured.
+    pub fn has_failures(&self) -> bool {
+        self.cases().any(|case| matches!(case.status, CaseStatus::Failed | CaseStatus::WrongAnswer))
+            || !self.has_timings()
+    }
+
+    pub fn has_timings(&self) -> bool {
+        self.cases().any(|case| case.seconds.is_some())
+    }
+
+    pub fn claims_hold(&self) -> bool {
+        self.claims.iter().all(|claim| claim.verdict == ClaimVerdict::Holds)
+    }
+
+    pub fn cases(&self) -> impl Iterator<Item = &CaseSummary> {
+        self.scenarios.iter().flat_map(|scenario| &scenario.cases)
+    }
+
+    /// How many times as fast `case` is as `other`, from their own paired rounds.
+    pub fn ratio(&self, scenario: usize, case: usize, other: usize) -> Option<Ratio> {
+        self.speedup(scenario, case, other).map(|speedup| Ratio::new(speedup, self.margin))
+    }
+
+    pub(super) fn speedup(&self, scenario: usize, case: usize, other: usize) -> Option<Speedup> {
+        let cases = &self.scenarios[scenario].cases;
+        self.confidence.clone().speedup(&cases[other].series, &cases[case].series)
+    }
+
+    /// Every two measured cases of the scenario are shown to be within the margin of each other.
+    pub fn all_same(&self, scenario: usize) -> bool {
+        let ranking = &self.scenarios[scenario].ranking;
+        let same = |a: usize, b: usize| self.ratio(scenario, a, b).is_some_and(|ratio| ratio.verdict == Verdict::Same);
+        ranking.iter().enumerate().all(|(place, a)| ranking[place + 1..].iter().rev().all(|b| same(*a, *b)))
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct ScenarioSummary {
+    pub id: String,
+    pub fixture: Option<String>,
+    pub params: Map<String, Value>,
+    pub baseline: String,
+    /// The measured cases that no other beats, lowest median time first.
+    pub best: Vec<String>,
+    pub stopped_by: Option<StoppedBy>,
+    pub rounds: u32,
+    pub cases: Vec<CaseSummary>,
+    /// The measured cases by index, lowest median time first.
+    #[serde(skip)]
+    pub ranking: Vec<usize>,
+    /// `best`, by index.
+    #[serde(skip)]
+    pub unbeaten: Vec<usize>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum CaseStatus {
+    Ok,
+    Unsupported,
+    Failed,
+    WrongAnswer,
+    Pending,
+}
+
+/// Counts and sizes are medians over the samples that count.
+#[derive(Clone, Debug, Serialize)]
+pub struct CaseSummary {
+    pub id: String,
+    pub arm: String,
+    pub params: Map<String, Value>,
+    pub status: CaseStatus,
+    pub reason: Option<String>,
+    pub stderr: Option<String>,
+    pub timer: Timer,
+    pub samples: usize,
+    /// Samples whose cache state did not hold.
+    pub discarded: usize,
+    pub bytes: Option<Bytes>,
+    pub answer: Option<String>,
+    /// The weakest check that any of its samples had.
+    pub check: Option<Check>,
+    pub seconds: Option<Seconds>,
+    /// Only where the bytes are known to have been moved or spanned.
+    pub bytes_per_second: Option<f64>,
+    /// It reads one byte a page, so its bytes are those that it spans.
+    pub spanned: bool,
+    pub operations_per_second: Option<f64>,
+    pub speedup: Option<Ratio>,
+    pub resident_before: Option<f64>,
+    pub warming_seconds: Option<f64>,
+    pub storage_read_bytes: Option<Bytes>,
+    pub storage_write_bytes: Option<Bytes>,
+    /// Bytes read from storage for each byte that the arm asked for.
+    pub fetched_per_byte: Option<f64>,
+    pub peak_rss_bytes: Option<Bytes>,
+    pub anon_bytes: Option<Bytes>,
+    pub page_faults: Option<u64>,
+    pub time_shares: Option<TimeShares>,
+    pub limited_by: Option<Limit>,
+    pub io_calls: Option<u64>,
+    pub io_calls_from: Option<CallCounter>,
+    pub syscalls: Option<BTreeMap<String, u64>>,
+    pub latency: Option<Latency>,
+    pub metrics: BTreeMap<String, Metric>,
+    pub cloned: bool,
+    pub fell_back: bool,
+    /// `(round, seconds)` of each sample that counts.
+    #[serde(skip)]
+    pub series: Vec<(u32, f64)>,
+    /// The least and the greatest `resident_before` of those samples.
+    #[serde(skip)]
+    pub resident_range: Option<(f64, f64)>,
+    /// The percentage resident in each slice of the fixture, before and after a sample.
+    #[serde(skip)]
+    pub residency: Option<(Vec<u8>, Vec<u8>)>,
+}
+
+impl CaseSummary {
+    pub fn syscall_total(&self) -> Option<u64> {
+        Some(self.syscalls.as_ref()?.values().fold(0, |sum, count| count.saturating_add(sum)))
+    }
+}
+
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Seconds {
+    pub p50: f64,
+    pub min: f64,
+    pub max: f64,
+    /// The interval of the typical time, within this run.
+    pub low: Option<f64>,
+    pub high: Option<f64>,
+}
+
+/// How many times as fast one case is as another.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Ratio {
+    pub estimate: f64,
+    pub low: Option<f64>,
+    pub high: Option<f64>,
+    pub verdict: Verdict,
+}
+
+impl Ratio {
+    pub(super) fn new(speedup: Speedup, margin: f64) -> Self {
+        Ratio {
+            estimate: speedup.estimate,
+            low: speedup.interval.map(|interval| interval.low),
+            high: speedup.interval.map(|interval| interval.high),
+            verdict: speedup.verdict(margin),
+        }
+    }
+
+    pub fn interval(&self) -> Option<Interval> {
+        Some(Interval { low: self.low?, high: self.high? })
+    }
+
+    /// The verdict as `summary.json` spells it.
+    pub fn verdict_name(&self) -> &'static str {
+        match self.verdict {
+            Verdict::Faster => "faster",
+            Verdict::Slower => "slower",
+            Verdict::Same => "same",
+            Verdict::Inconclusive => "inconclusive",
+        }
+    }
+
+    /// The same comparison from the other case's side.
+    pub fn inverse(&self) -> Ratio {
+        let verdict = match self.verdict {
+            Verdict::Faster => Verdict::Slower,
+            Verdict::Slower => Verdict::Faster,
+            other => other,
+        };
+        Ratio {
+            estimate: self.estimate.recip(),
+            low: self.high.map(f64::recip),
+            high: self.low.map(f64::recip),
+            verdict,
+        }
+    }
+}
+
+/// Fractions of the time that a case's threads had.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct TimeShares {
+    /// `user` and `kernel` are `None` where samples are too short for the kernel's clock to tell them apart.
+    pub user: Option<f64>,
+    pub kernel: Option<f64>,
+    pub cpu: f64,
+    pub waiting: f64,
+}
+
+/// What took the largest share of a case's time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Limit {
+    UserCpu,
+    Kernel,
+    PageFaults,
+    /// User or kernel: the samples are too short to say.
+    Cpu,
+    Storage,
+    /// Off the CPU, with no storage traffic to explain it.
+    Waiting,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum CallCounter {
+    Arm,
+    Trace,
+    Kernel,
+}
+
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Metric {
+    pub p50: f64,
+    pub per_second: f64,
+}

@@ -1,0 +1,137 @@
+//! The answer in a sentence or two. Every comparison in it follows the verdict of that very pair.
+
+use super::figures;
+use super::language::Language;
+use super::view::View;
+use crate::analysis::Ratio;
+use crate::stats::Verdict;
+use minijinja::{Value, context};
+
+/// The lead scenario's result, then whether the other scenarios bear it out.
+pub fn answer(view: &View, language: &Language) -> Vec<String> {
+    if !view.summary.has_timings() {
+        return vec![language.word("answer.nothing")];
+    }
+    [Some(result(view, language, view.lead, view.scenarios().len() > 1)), elsewhere(view, language)]
+        .into_iter()
+        .flatten()
+        .collect()
+}
+
+/// Who won a scenario, if anyone did, and by how much.
+pub fn result(view: &View, language: &Language, scenario: usize, names_scenario: bool) -> String {
+    let outcome = &view.summary.scenarios[scenario];
+    let name = |case: usize| view.name(language, scenario, case);
+    let said = match outcome.ranking[..] {
+        [] => language.phrase("answer.nothing", context! {}),
+        [only] => {
+            let case = &outcome.cases[only];
+            let values = context! {
+                name => name(only),
+                time => case.seconds.map(|seconds| figures::time(seconds.p50)),
+                rate => case.bytes_per_second.map(figures::rate),
+                alone => outcome.cases.len() == 1,
+            };
+            language.phrase("answer.single", values)
+        }
+        _ if outcome.rounds < view.summary.rounds_needed => language
+            .phrase("answer.too-few", context! { rounds => outcome.rounds, needed => view.summary.rounds_needed }),
+        [first, second] => {
+            language.phrase("answer.pair", context! { comparison => compare(view, language, scenario, first, second) })
+        }
+        _ => contest(view, language, scenario),
+    };
+    let place = names_scenario.then(|| view.scenario_label(scenario, None));
+    language.say("answer.in", context! { scenario => place, result => said })
+}
+
+/// Three cases or more, and rounds enough for verdicts.
+fn contest(view: &View, language: &Language, scenario: usize) -> Value {
+    let outcome = &view.summary.scenarios[scenario];
+    let name = |case: usize| view.name(language, scenario, case);
+    let leader = outcome.ranking[0];
+    let rival = yardstick(view, scenario);
+    let ratio = view.summary.ratio(scenario, leader, rival);
+    let values = context! {
+        name => name(leader),
+        names => language.list(outcome.unbeaten.iter().map(|case| name(*case))),
+        count => outcome.unbeaten.len(),
+        other => name(rival),
+        is_next => rival == outcome.ranking[1],
+        comparison => compare(view, language, scenario, leader, rival),
+        ..ratio_values(view, ratio)
+    };
+    let key = match outcome.unbeaten.len() {
+        1 if ratio.is_some_and(|ratio| ratio.verdict == Verdict::Faster) => "answer.winner",
+        1 => "answer.unbeaten",
+        count if count < outcome.ranking.len() => "answer.leaders",
+        _ if view.summary.all_same(scenario) => "answer.all-same",
+        _ => "answer.no-winner",
+    };
+    language.phrase(key, values)
+}
+
+/// What the leader of two or more cases is measured against: the baseline, or else the best of those that are beaten.
+pub fn yardstick(view: &View, scenario: usize) -> usize {
+    let (outcome, baseline) = (&view.summary.scenarios[scenario], view.scenarios()[scenario].baseline);
+    let beaten = || outcome.ranking.iter().copied().filter(|case| !outcome.unbeaten.contains(case));
+    let last = outcome.ranking.last().copied().unwrap_or(baseline);
+    beaten().find(|case| *case == baseline).or_else(|| beaten().next()).unwrap_or(last)
+}
+
+/// Where the lead's best cases are beaten, the nearest such scenario. Otherwise how widely its result holds.
+fn elsewhere(view: &View, language: &Language) -> Option<String> {
+    let (scenarios, needed) = (&view.summary.scenarios, view.summary.rounds_needed);
+    let lead = &scenarios[view.lead];
+    let is_judged = |index: &usize| scenarios[*index].ranking.len() > 1 && scenarios[*index].rounds >= needed;
+    let others: Vec<usize> = (0..scenarios.len()).filter(|index| *index != view.lead).filter(is_judged).collect();
+    let nearest = |differs: &dyn Fn(&[String]) -> bool| {
+        let differing = others.iter().copied().filter(|index| differs(&scenarios[*index].best));
+        differing.min_by_key(|index| view.distance(view.lead, *index))
+    };
+    let upset = nearest(&|best| !best.iter().any(|case| lead.best.contains(case)));
+    let same_members = |best: &[String]| best.len() == lead.best.len() && best.iter().all(|id| lead.best.contains(id));
+    if let Some(other) = upset.or_else(|| nearest(&|best| !same_members(best))) {
+        return Some(result(view, language, other, true));
+    }
+    let values = context! {
+        name => view.name(language, view.lead, *lead.unbeaten.first()?),
+        count => others.len(),
+        all => others.len() + 1 == scenarios.len(),
+    };
+    let key = match lead.best.len() {
+        1 => "answer.also-wins",
+        count if count < lead.ranking.len() => "answer.also-lead",
+        _ => "answer.also-none",
+    };
+    (!others.is_empty() && is_judged(&view.lead)).then(|| language.say(key, values))
+}
+
+/// A clause about two cases of a scenario.
+pub fn compare(view: &View, language: &Language, scenario: usize, case: usize, other: usize) -> Value {
+    let names = [case, other].map(|case| view.name(language, scenario, case));
+    comparison(view, language, names, view.summary.ratio(scenario, case, other))
+}
+
+/// A clause that is true whatever the verdict, and also where there is none.
+pub fn comparison(view: &View, language: &Language, [name, other]: [Value; 2], ratio: Option<Ratio>) -> Value {
+    let (key, shown) = match ratio.map(|ratio| (ratio.verdict, ratio)) {
+        None => ("unmeasured", None),
+        Some((Verdict::Faster, ratio)) => ("faster", Some(ratio)),
+        Some((Verdict::Slower, ratio)) => ("slower", Some(ratio.inverse())),
+        Some((Verdict::Same, ratio)) => ("same", Some(ratio)),
+        Some((Verdict::Inconclusive, ratio)) if ratio.low.is_none() => ("too-few", Some(ratio)),
+        Some((Verdict::Inconclusive, ratio)) => ("inconclusive", Some(ratio)),
+    };
+    language.phrase(&format!("compare.{key}"), context! { name, other, ..ratio_values(view, shown) })
+}
+
+pub fn ratio_values(view: &View, ratio: Option<Ratio>) -> Value {
+    let (low, high) = ratio.and_then(|ratio| ratio.interval()).map(figures::outward).unzip();
+    let estimate = ratio.map(|ratio| figures::number(ratio.estimate));
+    context! { ratio => estimate, low, high, margin => margin(view) }
+}
+
+pub fn margin(view: &View) -> String {
+    format!("{}%", figures::chosen(view.summary.margin * 100.0))
+}

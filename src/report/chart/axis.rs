@@ -1,0 +1,89 @@
+//! Places values along an axis, and chooses its ticks.
+
+use crate::report::figures;
+use plotters::coord::ranged1d::Ranged;
+use plotters::coord::types::RangedCoordf64;
+
+#[derive(Clone)]
+pub struct Axis {
+    pub title: String,
+    pub ticks: Vec<(f64, String)>,
+    low: f64,
+    high: f64,
+    is_log: bool,
+}
+
+fn extent(values: impl IntoIterator<Item = f64>) -> (f64, f64) {
+    let sound = values.into_iter().filter(|value| value.is_finite() && *value > 0.0);
+    sound.map(|value| (value, value)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))).unwrap_or((1.0, 1.0))
+}
+
+fn even_ticks(low: f64, high: f64) -> Vec<f64> {
+    RangedCoordf64::from(low..high).key_points(7)
+}
+
+impl Axis {
+    /// From zero to a little past the greatest value.
+    pub fn from_zero(title: String, values: impl IntoIterator<Item = f64>) -> Axis {
+        Axis::up_to(title, extent(values).1 * 1.04)
+    }
+
+    pub fn up_to(title: String, high: f64) -> Axis {
+        Axis { title, ticks: Vec::new(), low: 0.0, high, is_log: false }.marked(even_ticks(0.0, high), figures::chosen)
+    }
+
+    /// From 0% to 100%, for fractions.
+    pub fn percent(title: String) -> Axis {
+        Axis::up_to(title, 1.0).marked([0.0, 0.25, 0.5, 0.75, 1.0], figures::percent)
+    }
+
+    pub fn log(title: String, values: impl IntoIterator<Item = f64>) -> Axis {
+        let (least, most) = extent(values);
+        let slack = (most / least).powf(0.04).max(1.01);
+        let (low, high) = (least / slack, most * slack);
+        let steps: &[f64] = match high / low {
+            ..30.0 => &[1.0, 2.0, 3.0, 5.0],
+            ..1000.0 => &[1.0, 3.0],
+            _ => &[1.0],
+        };
+        let decades = (low.log10().floor() as i32..=high.log10().ceil() as i32).map(|power| 10f64.powi(power));
+        let round = decades.flat_map(|decade| steps.iter().map(move |step| step * decade));
+        let ticks = if high / low < 4.0 { even_ticks(low, high) } else { round.collect() };
+        Axis { title, ticks: Vec::new(), low, high, is_log: true }.marked(ticks, figures::chosen)
+    }
+
+    /// The same axis with other ticks.
+    pub fn marked(self, values: impl IntoIterator<Item = f64>, label: impl Fn(f64) -> String) -> Axis {
+        let within = values.into_iter().filter(|value| (self.low..=self.high).contains(value));
+        Axis { ticks: within.map(|value| (value, label(value))).collect(), ..self }
+    }
+
+    pub fn with_suffix(mut self, suffix: &str) -> Axis {
+        self.ticks.iter_mut().for_each(|(_, label)| *label += suffix);
+        self
+    }
+
+    pub fn covers(&self, value: f64) -> bool {
+        value <= self.high
+    }
+
+    /// The pixel of `value`, between those of the axis's ends.
+    pub fn place(&self, value: f64, (start, end): (i32, i32)) -> i32 {
+        let scale = |value: f64| if self.is_log { value.ln() } else { value };
+        let fraction =
+            (scale(value.max(self.low).min(self.high)) - scale(self.low)) / (scale(self.high) - scale(self.low));
+        start + (fraction * f64::from(end - start)).round() as i32
+    }
+
+    /// Each tick's pixel, and its label: every one, or every second, and so on, until the labels have room.
+    pub fn labels(&self, ends: (i32, i32), extent: impl Fn(&str) -> i32) -> Vec<(i32, Option<&str>)> {
+        let ticks: Vec<(i32, &str)> =
+            self.ticks.iter().map(|(value, label)| (self.place(*value, ends), label.as_str())).collect();
+        let clear = |a: &(i32, &str), b: &(i32, &str)| (a.0 - b.0).abs() >= (extent(a.1) + extent(b.1)) / 2 + 4;
+        let has_room = |step: &usize| {
+            ticks.iter().step_by(*step).zip(ticks.iter().skip(*step).step_by(*step)).all(|(a, b)| clear(a, b))
+        };
+        let step = (1..=ticks.len()).find(has_room).unwrap_or(1);
+        ticks.iter().enumerate().map(|(index, tick)| (tick.0, (index % step == 0).then_some(tick.1))).collect()
+    }
+}

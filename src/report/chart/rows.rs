@@ -1,0 +1,131 @@
+//! The layout of charts with one labelled row for each thing, along a level axis.
+
+use super::axis::Axis;
+use super::canvas::{self, Canvas, GRID, GROUP, Heading, INK, LABEL, MARGIN, MUTED, NOTE, WIDTH};
+use plotters::style::RGBColor;
+use plotters::style::text_anchor::HPos;
+use std::collections::BTreeSet;
+
+const MOST_LABEL_WIDTH: i32 = 250;
+const GAP: i32 = 10;
+const AXIS_HEIGHT: i32 = 42;
+/// A chart with more rows is drawn tighter, and has its ticks above as well.
+const FEW_ROWS: usize = 16;
+
+/// A shape in a row, at values of the axis.
+pub enum Mark {
+    Bar {
+        from: f64,
+        to: f64,
+        colour: RGBColor,
+    },
+    /// A thinner bar, for a part of the one behind it.
+    Core {
+        to: f64,
+        colour: RGBColor,
+    },
+    /// One beyond the axis is an arrowhead at its end.
+    Samples {
+        values: Vec<f64>,
+        colour: RGBColor,
+    },
+    Interval {
+        low: f64,
+        high: f64,
+    },
+    Point {
+        at: f64,
+        colour: RGBColor,
+    },
+}
+
+pub enum Row {
+    Group(String),
+    Item { label: String, value: String, marks: Vec<Mark> },
+}
+
+pub struct RowChart {
+    pub heading: Heading,
+    pub axis: Axis,
+    pub rows: Vec<Row>,
+    /// A shaded range with a line down its middle value: `[from, middle, to]`.
+    pub band: Option<[f64; 3]>,
+}
+
+impl RowChart {
+    pub fn svg(&self) -> String {
+        let is_long = self.rows.len() > FEW_ROWS;
+        let (step, above) = if is_long { (21, 20) } else { (30, 0) };
+        let widest = |width: fn(&str, &str) -> i32| {
+            let widths = self.rows.iter().map(|row| match row {
+                Row::Item { label, value, .. } => width(label, value),
+                Row::Group(_) => 0,
+            });
+            widths.max().unwrap_or(0)
+        };
+        let labels = widest(|label, _| LABEL.width(label)).min(MOST_LABEL_WIDTH);
+        let ends = (MARGIN + labels + GAP, WIDTH - MARGIN - GAP - widest(|_, value| LABEL.width(value)).max(GAP));
+        let height = step * self.rows.len() as i32;
+        canvas::svg(&self.heading, above + height + AXIS_HEIGHT, |canvas, top| {
+            let top = top + above;
+            self.frame(canvas, ends, (top, top + height), is_long);
+            for (row, y) in self.rows.iter().zip((top + step / 2..).step_by(step as usize)) {
+                match row {
+                    Row::Group(title) => {
+                        canvas.rectangle(
+                            (MARGIN, y - step / 2),
+                            (WIDTH - MARGIN, y + step / 2),
+                            plotters::style::WHITE,
+                        );
+                        canvas.text(&GROUP.fit(title, WIDTH - 2 * MARGIN), (MARGIN, y + 2), GROUP, HPos::Left);
+                    }
+                    Row::Item { label, value, marks } => {
+                        canvas.text(&LABEL.fit(label, labels), (ends.0 - GAP, y), LABEL, HPos::Right);
+                        canvas.text(value, (WIDTH - MARGIN, y), LABEL, HPos::Right);
+                        marks.iter().for_each(|mark| self.mark(canvas, mark, ends, y, step / 2 - 3));
+                    }
+                }
+            }
+        })
+    }
+
+    fn frame(&self, canvas: &Canvas, ends: (i32, i32), (top, bottom): (i32, i32), ticks_above: bool) {
+        let band = self.band.map(|band| band.map(|value| self.axis.place(value, ends)));
+        if let Some([from, _, to]) = band {
+            canvas.rectangle((from, top), (to, bottom), GRID);
+        }
+        for (x, label) in self.axis.labels(ends, |label| NOTE.width(label)) {
+            canvas.line([(x, top), (x, bottom + 3)], GRID, 1);
+            for y in [bottom + 13].into_iter().chain(ticks_above.then_some(top - 10)) {
+                label.inspect(|label| canvas.text(label, (x, y), NOTE, HPos::Center));
+            }
+        }
+        if let Some([_, middle, _]) = band {
+            canvas.line([(middle, top), (middle, bottom)], MUTED, 1);
+        }
+        let middle = (ends.0 + ends.1) / 2;
+        let room = 2 * (middle.min(WIDTH - middle) - MARGIN);
+        canvas.text(&NOTE.fit(&self.axis.title, room), (middle, bottom + 34), NOTE, HPos::Center);
+    }
+
+    fn mark(&self, canvas: &Canvas, mark: &Mark, ends: (i32, i32), y: i32, half: i32) {
+        let x = |value: &f64| self.axis.place(*value, ends);
+        match mark {
+            Mark::Bar { from, to, colour } => canvas.rectangle((x(from), y - half), (x(to), y + half), *colour),
+            Mark::Core { to, colour } => canvas.rectangle((ends.0, y - half / 2), (x(to), y + half / 2), *colour),
+            Mark::Interval { low, high } => canvas.whisker(x(low), x(high), y, INK),
+            Mark::Point { at, colour } => canvas.dot((x(at), y), 5, *colour),
+            Mark::Samples { values, colour } => {
+                // Scattered up and down, so that equal values do not hide each other.
+                let lane = |index: usize| y + ((index * 3 % 7) as i32 - 3) * (half - 2) / 3;
+                let within = values.iter().enumerate().filter(|(_, value)| self.axis.covers(**value));
+                for at in within.map(|(index, value)| (x(value), lane(index))).collect::<BTreeSet<_>>() {
+                    canvas.dot(at, 2, plotters::style::Color::mix(colour, 0.75));
+                }
+                if values.iter().any(|value| !self.axis.covers(*value)) {
+                    canvas.line([(ends.1, y - 4), (ends.1 + 5, y), (ends.1, y + 4)], *colour, 2);
+                }
+            }
+        }
+    }
+}

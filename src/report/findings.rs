@@ -1,0 +1,159 @@
+//! The sentences that the report and the terminal share: claims, checks, caveats and cases without a timing.
+
+use super::figures;
+use super::language::Language;
+use super::view::View;
+use super::{answer, text};
+use crate::analysis::{CaseStatus, CaseSummary, Caveat, CaveatKind, ClaimSummary};
+use crate::model::{CacheState, Check, ClaimTest};
+use crate::units::Bytes;
+use minijinja::{Value, context};
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+const MOST_REASON_CHARS: usize = 400;
+
+/// The measurement behind a claim's verdict.
+pub fn evidence(view: &View, language: &Language, claim: &ClaimSummary) -> String {
+    let Some(pair) = claim.deciding_pair() else { return language.word("claim.left-out") };
+    let place = pair.place;
+    let needed = match claim.test {
+        ClaimTest::Faster { by } => language.phrase("claim.needs-faster", context! { by => figures::chosen(by) }),
+        ClaimTest::Same { within } => {
+            language.phrase("claim.needs-same", context! { within => format!("{}%", figures::chosen(within * 100.0)) })
+        }
+    };
+    let values = context! {
+        name => view.name(language, place.scenario, place.first),
+        other => view.name(language, place.scenario, place.second),
+        scenario => (view.scenarios().len() > 1).then(|| view.scenario_label(place.scenario, None)),
+        needed,
+        rounds_needed => view.summary.rounds_needed,
+        pairs => claim.pairs.len(),
+        supporting => claim.pairs.iter().filter(|pair| pair.verdict == crate::analysis::ClaimVerdict::Holds).count(),
+        ..answer::ratio_values(view, pair.speedup)
+    };
+    language.say(if pair.speedup.is_some() { "claim.measured" } else { "claim.unmeasured" }, values)
+}
+
+/// One sentence for each way in which the timed samples were checked.
+pub fn answer_checks(view: &View, language: &Language) -> Vec<(Check, String)> {
+    let mut samples: BTreeMap<Check, usize> = BTreeMap::new();
+    for case in view.summary.cases() {
+        if let Some(check) = case.check {
+            *samples.entry(check).or_default() += case.samples;
+        }
+    }
+    let total: usize = samples.values().sum();
+    let say = |(check, count): (Check, usize)| {
+        let values = context! { count => figures::count(count as u64), all => count == total };
+        (check, language.say(&format!("check.{check}"), values))
+    };
+    samples.into_iter().map(say).collect()
+}
+
+/// The least and the greatest residency of cases, where the kernel showed it.
+pub fn residency<'a>(cases: impl Iterator<Item = &'a CaseSummary>) -> Option<String> {
+    let ranges: Vec<(f64, f64)> = cases.filter_map(|case| case.resident_range).collect();
+    let least = figures::percent(ranges.iter().map(|range| range.0).reduce(f64::min)?);
+    let most = figures::percent(ranges.iter().map(|range| range.1).reduce(f64::max)?);
+    Some(if least == most { least } else { format!("{least}–{most}") })
+}
+
+/// What was measured of each cache state, and what warming cost.
+pub fn cache_checks(view: &View, language: &Language) -> Vec<String> {
+    let cases = || view.header.plan.experiment.cases().zip(view.summary.cases());
+    let mut said = Vec::new();
+    for state in [CacheState::Warm, CacheState::Cold, CacheState::Steady] {
+        let in_state = cases().filter(|(plan, _)| plan.settings.cache == Some(state)).map(|(_, case)| case);
+        said.extend(residency(in_state).map(|resident| language.say(&format!("check.{state}"), context! { resident })));
+    }
+    let warming = view.summary.scenarios.get(view.lead).into_iter().flat_map(|lead| &lead.cases);
+    if let Some(seconds) = crate::stats::median(warming.filter_map(|case| case.warming_seconds)) {
+        let size = view.fixture_bytes(view.lead).map(|bytes| bytes.to_string());
+        said.push(language.say("check.warming", context! { size, time => figures::time(seconds) }));
+    }
+    said
+}
+
+pub fn discarded(view: &View) -> usize {
+    view.summary.cases().map(|case| case.discarded).sum()
+}
+
+pub fn caveat(view: &View, language: &Language, caveat: &Caveat) -> String {
+    let concerned: HashSet<&String> = caveat.scenarios.iter().collect();
+    let places: Vec<usize> =
+        (0..view.scenarios().len()).filter(|index| concerned.contains(&view.scenarios()[*index].id)).collect();
+    let labels =
+        places.iter().map(|index| language.phrase("scenario", context! { label => view.scenario_label(*index, None) }));
+    let value = caveat.value.map(|value| match caveat.kind {
+        CaveatKind::CpuCache => Bytes(value as u64).to_string(),
+        CaveatKind::OtherLoad => format!("{value:.1}"),
+        CaveatKind::TooFewRounds => figures::count(value as u64),
+        _ => figures::percent(value),
+    });
+    let detail = match caveat.kind {
+        CaveatKind::Damaged => Some(view.summary.damage.join("; ")),
+        _ => caveat.detail.clone(),
+    };
+    let values = context! {
+        scenarios => (places.len() < view.scenarios().len()).then(|| language.list(labels)),
+        arms => language.list(caveat.arms.iter().map(|arm| language.name(arm))),
+        several => caveat.arms.len() > 1,
+        value,
+        detail => detail.map(|detail| text::shorten(&detail, MOST_REASON_CHARS)),
+        cores => view.header.host.cores,
+    };
+    language.say(&format!("caveat.{}", caveat.kind), values)
+}
+
+/// Cases that ended early for one reason.
+pub struct Casualty {
+    pub status: CaseStatus,
+    pub sentence: String,
+    pub stderr: Option<String>,
+}
+
+/// Every case that ended early, grouped by reason, failures first.
+pub fn casualties(view: &View, language: &Language) -> Vec<Casualty> {
+    let mut groups: Vec<(&CaseSummary, Vec<(usize, usize)>)> = Vec::new();
+    let mut known = HashMap::new();
+    for (scenario, outcome) in view.summary.scenarios.iter().enumerate() {
+        for (index, case) in outcome.cases.iter().enumerate() {
+            if !matches!(case.status, CaseStatus::Ok | CaseStatus::Pending) {
+                let group = *known.entry((case.status as u8, &case.reason, &case.stderr)).or_insert(groups.len());
+                if group == groups.len() {
+                    groups.push((case, Vec::new()));
+                }
+                groups[group].1.push((scenario, index));
+            }
+        }
+    }
+    groups.sort_by_key(|(case, _)| case.status == CaseStatus::Unsupported);
+    groups.into_iter().map(|(case, places)| casualty(view, language, case, &places)).collect()
+}
+
+fn casualty(view: &View, language: &Language, case: &CaseSummary, places: &[(usize, usize)]) -> Casualty {
+    let mut seen = HashSet::new();
+    let labels = places.iter().map(|(scenario, case)| view.label(*scenario, *case));
+    let names: Vec<Value> =
+        labels.filter(|label| seen.insert(label.clone())).map(|label| language.name(&label)).collect();
+    let mut scenarios: Vec<usize> = places.iter().map(|place| place.0).collect();
+    scenarios.dedup();
+    let everywhere = scenarios.len() == view.scenarios().len() && places.len() == names.len() * scenarios.len();
+    let labels = scenarios
+        .iter()
+        .map(|index| language.phrase("scenario", context! { label => view.scenario_label(*index, None) }));
+    let values = context! {
+        names => language.list(names),
+        scenarios => (!everywhere).then(|| language.list(labels)),
+        status => language.phrase(&format!("status.{}", case.status), context! {}),
+        reason => case.reason.as_deref().map(|reason| text::shorten(reason.trim(), MOST_REASON_CHARS)),
+    };
+    Casualty { status: case.status, sentence: language.say("casualty", values), stderr: case.stderr.clone() }
+}
+
+/// The last `lines` lines of what an arm printed.
+pub fn tail(stderr: &str, lines: usize) -> Vec<&str> {
+    let all: Vec<&str> = stderr.trim_end().lines().collect();
+    all[all.len().saturating_sub(lines)..].to_vec()
+}

@@ -1,0 +1,164 @@
+//! What the author's notes and the report's template can call: live figures, charts, tables and source.
+
+mod check;
+mod live;
+mod select;
+
+pub use check::check_names;
+
+use super::fields::unknown;
+use super::view::View;
+use super::{chart, source, table, text};
+use minijinja::value::{Kwargs, Serde};
+use minijinja::{Environment, Error, State, Value, context};
+use select::Selection;
+use std::collections::{BTreeMap, HashSet};
+use std::fmt::Display;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use strum::VariantArray;
+
+/// What a call costs of a template's fuel, beyond its result, for each case and sample that it may go through.
+const CASES_A_FUEL: usize = 4;
+const FUEL_OF_A_FIGURE: u64 = 100;
+const FUEL_OF_A_BLOCK: u64 = 2000;
+
+/// A run being written up, and what has been placed in the text so far.
+pub struct Desk {
+    pub view: View,
+    /// `--only` or `--set` changed the lab, so a name that is missing may just have been left out.
+    is_narrowed: bool,
+    placed: Mutex<Placed>,
+}
+
+#[derive(Default)]
+pub struct Placed {
+    /// By their paths in the run.
+    pub charts: BTreeMap<String, String>,
+    tables: HashSet<(table::Kind, usize)>,
+    sources: HashSet<String>,
+}
+
+impl Desk {
+    pub fn new(view: View) -> Arc<Desk> {
+        let header = &view.header;
+        let is_narrowed = !header.only.is_empty() || header.overrides.iter().any(|set| !set.starts_with("rounds="));
+        Arc::new(Desk { view, is_narrowed, placed: Mutex::default() })
+    }
+
+    pub fn placed(&self) -> MutexGuard<'_, Placed> {
+        self.placed.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn found<T>(&self, result: Result<T, Error>) -> Result<Option<T>, Error> {
+        result.map(Some).or_else(|error| if self.is_narrowed { Ok(None) } else { Err(error) })
+    }
+
+    fn select(&self, state: &State, arguments: &Kwargs, fuel: u64) -> Result<Option<Selection>, Error> {
+        let selection = self.found(Selection::new(&self.view, arguments))?;
+        let outcome = selection.as_ref().map(|selection| &self.view.summary.scenarios[selection.scenario]);
+        let size = outcome.map_or(0, |outcome| outcome.cases.len() + outcome.rounds as usize);
+        state.consume_fuel(fuel + ((size + self.view.scenarios().len()) / CASES_A_FUEL) as u64)?;
+        Ok(selection)
+    }
+
+    fn named<'a>(&self, selection: Option<&Selection>, name: &'a str) -> Result<live::Named<'a>, Error> {
+        let Some(selection) = selection else { return Ok(Err(name)) };
+        Ok(self.found(selection.case(&self.view, name))?.map(|case| (selection.scenario, case)).ok_or(name))
+    }
+
+    /// With `optional`, only a chart that is telling and not yet placed.
+    pub fn chart(&self, kind: chart::Kind, scenario: usize, optional: bool) -> Option<String> {
+        let chart = chart::chart(&self.view, kind, scenario).filter(|chart| chart.is_telling || !optional)?;
+        let charts = &mut self.placed().charts;
+        let earlier = charts.iter().find(|(_, svg)| **svg == chart.svg).map(|(path, _)| path.clone());
+        if optional && earlier.is_some() {
+            return None;
+        }
+        let path = earlier.unwrap_or_else(|| format!("{}/{kind}-{}.svg", super::CHARTS_DIR, scenario + 1));
+        charts.insert(path.clone(), chart.svg);
+        Some(format!("![{}]({path})", text::markdown(&chart.title)))
+    }
+
+    /// With `optional`, only a table that is not yet placed.
+    fn table(&self, kind: table::Kind, scenario: usize, optional: bool) -> Option<String> {
+        let is_new = self.placed().tables.insert((kind, scenario));
+        (is_new || !optional).then(|| table::table(&self.view, kind, scenario))?
+    }
+
+    /// With `optional`, only source that is not yet placed.
+    pub fn source(&self, listing: source::Listing, optional: bool) -> Option<String> {
+        let is_new = self.placed().sources.insert(listing.title.clone());
+        (is_new || !optional).then(|| listing.markdown(&self.view))
+    }
+
+    /// A block stands apart from the lines around it. One that was asked for and cannot be made says so.
+    fn block(&self, markdown: Option<String>, optional: bool) -> Value {
+        let markdown = markdown.or_else(|| (!optional).then(|| self.view.markdown.word("missing.block")));
+        Value::from_safe_string(markdown.map(|markdown| format!("\n\n{markdown}\n\n")).unwrap_or_default())
+    }
+
+    /// Adds the names that notes can use.
+    pub fn equip(self: &Arc<Self>, engine: &mut Environment<'static>) {
+        let desk = self.clone();
+        engine.add_function("case", move |state: &State, name: &str, arguments: Kwargs| -> Result<Value, Error> {
+            let selection = desk.select(state, &arguments, FUEL_OF_A_FIGURE)?;
+            Ok(live::case(&desk.view, desk.named(selection.as_ref(), name)?))
+        });
+        let desk = self.clone();
+        engine.add_function(
+            "compare",
+            move |state: &State, a: &str, b: &str, arguments: Kwargs| -> Result<Value, Error> {
+                let selection = desk.select(state, &arguments, FUEL_OF_A_FIGURE)?;
+                Ok(live::comparison(&desk.view, desk.named(selection.as_ref(), a)?, desk.named(selection.as_ref(), b)?))
+            },
+        );
+        let desk = self.clone();
+        engine.add_function("result", move |state: &State, arguments: Kwargs| -> Result<Value, Error> {
+            let selection = desk.select(state, &arguments, FUEL_OF_A_BLOCK)?;
+            Ok(live::result(&desk.view, selection.map(|selection| selection.scenario)))
+        });
+        let desk = self.clone();
+        engine.add_function("source", move |state: &State, name: &str| -> Result<Value, Error> {
+            state.consume_fuel(FUEL_OF_A_BLOCK)?;
+            let listing = desk.found(source::named(&desk.view, name))?.flatten();
+            Ok(desk.block(listing.and_then(|listing| desk.source(listing, false)), false))
+        });
+        self.add_blocks(engine, "", false);
+        engine.add_global("host", live::host(&self.view));
+        engine.add_global("margin", super::answer::margin(&self.view));
+        let desk = self.clone();
+        engine.add_function("summary", move || Value::from(Serde(&desk.view.summary)));
+    }
+
+    /// Adds what only the report's own template needs.
+    pub fn equip_for_report(self: &Arc<Self>, engine: &mut Environment<'static>) {
+        self.add_blocks(engine, "optional_", true);
+        let desk = self.clone();
+        engine.add_function("say", move |key: &str, values: Option<Value>| {
+            desk.view.markdown.phrase(key, values.unwrap_or_else(|| context! {}))
+        });
+    }
+
+    fn add_blocks(self: &Arc<Self>, engine: &mut Environment<'static>, prefix: &str, optional: bool) {
+        let desk = self.clone();
+        engine.add_function(
+            format!("{prefix}chart"),
+            move |state: &State, kind: &str, arguments: Kwargs| -> Result<Value, Error> {
+                let (kind, selection) = (kind_of("chart", kind)?, desk.select(state, &arguments, FUEL_OF_A_BLOCK)?);
+                Ok(desk.block(selection.and_then(|selection| desk.chart(kind, selection.scenario, optional)), optional))
+            },
+        );
+        let desk = self.clone();
+        engine.add_function(
+            format!("{prefix}table"),
+            move |state: &State, kind: &str, arguments: Kwargs| -> Result<Value, Error> {
+                let (kind, selection) = (kind_of("table", kind)?, desk.select(state, &arguments, FUEL_OF_A_BLOCK)?);
+                Ok(desk.block(selection.and_then(|selection| desk.table(kind, selection.scenario, optional)), optional))
+            },
+        );
+    }
+}
+
+fn kind_of<K: VariantArray + Display + Copy>(what: &str, name: &str) -> Result<K, Error> {
+    K::VARIANTS.iter().copied().find(|kind| kind.to_string() == name).ok_or_else(|| unknown(what, name, K::VARIANTS))
+}

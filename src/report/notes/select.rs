@@ -1,0 +1,90 @@
+//! Finds the scenario and the case that a template names.
+
+use crate::model::{Case, Param};
+use crate::report::fields::unknown;
+use crate::report::view::View;
+use crate::units::parse_size;
+use minijinja::value::Kwargs;
+use minijinja::{Error, Value};
+
+/// The keyword arguments of a call, sorted into those about the scenario and those about the case.
+pub struct Selection {
+    pub scenario: usize,
+    of_case: Vec<(String, String)>,
+}
+
+fn matches(params: &[Param], key: &str, wanted: &str) -> bool {
+    let size = parse_size(wanted).ok().map(|size| size.bytes.0);
+    let same = |param: &Param| {
+        param.written == wanted || param.shown == wanted || (size.is_some() && param.value.as_u64() == size)
+    };
+    params.iter().any(|param| param.key == key && same(param))
+}
+
+impl Selection {
+    /// What the arguments leave open is as in the lead scenario, as far as possible.
+    pub fn new(view: &View, arguments: &Kwargs) -> Result<Selection, Error> {
+        let plans = view.scenarios();
+        let mut scenarios: Vec<usize> = (0..plans.len()).collect();
+        let scenario_params = || plans.iter().flat_map(|plan| &plan.params);
+        let case_params = || view.header.plan.experiment.cases().flat_map(|case| &case.params);
+        let mut of_case = Vec::new();
+        for key in arguments.args() {
+            let value = arguments.get::<Value>(key)?;
+            let wanted = if value.kind() == minijinja::value::ValueKind::Bool {
+                value.is_true().to_string()
+            } else {
+                value.to_string()
+            };
+            let fixture = |index: usize| view.summary.scenarios[index].fixture.clone().unwrap_or_default();
+            let known: Vec<String> = match key {
+                "scenario" => scenarios.iter().map(|index| plans[*index].id.clone()).collect(),
+                "fixture" => scenarios.iter().map(|index| fixture(*index)).collect(),
+                _ if scenario_params().any(|param| param.key == key) => {
+                    let params = scenarios.iter().flat_map(|index| &plans[*index].params);
+                    params.filter(|param| param.key == key).map(|param| param.written.clone()).collect()
+                }
+                _ if case_params().any(|param| param.key == key) => {
+                    of_case.push((key.to_owned(), wanted));
+                    continue;
+                }
+                _ => {
+                    let keys = scenario_params().chain(case_params()).map(|param| param.key.as_str());
+                    return Err(unknown("parameter", key, keys.chain(["fixture", "scenario"])));
+                }
+            };
+            scenarios.retain(|index| match key {
+                "scenario" => plans[*index].id == wanted,
+                "fixture" => fixture(*index) == wanted,
+                _ => matches(&plans[*index].params, key, &wanted),
+            });
+            if scenarios.is_empty() {
+                return Err(unknown(key, &wanted, known));
+            }
+        }
+        let scenario =
+            scenarios.into_iter().min_by_key(|index| (view.distance(view.lead, *index), *index != view.lead));
+        Ok(Selection { scenario: scenario.ok_or_else(|| unknown("scenario", "", [""; 0]))?, of_case })
+    }
+
+    /// `name` is an arm, with any of its own parameters as `key=value`. Of several cases, it means the fastest.
+    pub fn case(&self, view: &View, name: &str) -> Result<usize, Error> {
+        let cases = &view.scenarios()[self.scenario].cases;
+        let is_named = |case: &Case| {
+            let pairs = name.strip_prefix(&case.arm).filter(|rest| rest.is_empty() || rest.starts_with(' '));
+            let holds = |pair: &str| pair.split_once('=').is_some_and(|(key, value)| matches(&case.params, key, value));
+            case.id == name || pairs.is_some_and(|pairs| pairs.split_whitespace().all(holds))
+        };
+        let agrees = |case: &Case| {
+            let takes = |key: &str| case.params.iter().any(|param| param.key == key);
+            self.of_case.iter().all(|(key, value)| !takes(key) || matches(&case.params, key, value))
+        };
+        let ranking = view.summary.scenarios[self.scenario].ranking.iter().copied();
+        ranking.chain(0..cases.len()).find(|index| is_named(&cases[*index]) && agrees(&cases[*index])).ok_or_else(
+            || {
+                let pairs = self.of_case.iter().map(|(key, value)| format!(" {key}={value}"));
+                unknown("case", &(name.to_owned() + &String::from_iter(pairs)), cases.iter().map(|case| &case.id))
+            },
+        )
+    }
+}

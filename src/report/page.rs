@@ -1,0 +1,205 @@
+//! Renders `templates/report.md`: gathers what it has to say, and leaves the order to it.
+
+use super::notes::{Desk, check_names};
+use super::templates::{Templates, explain};
+use super::view::View;
+use super::{answer, chart, findings, source, text};
+use crate::analysis::{CaveatKind, Limit};
+use crate::model::{Check, StoppedBy};
+use crate::record::LAB_DIR;
+use anyhow::Result;
+use minijinja::{Value, context};
+use pulldown_cmark::{Event, Parser, Tag};
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+/// With more scenarios than this, one table stands for them all.
+const MOST_SCENARIOS_IN_FULL: usize = 6;
+const MOST_CASUALTIES: usize = 20;
+const MOST_SCRIPTS: usize = 4;
+const STDERR_LINES: usize = 12;
+
+pub fn notes(desk: &Arc<Desk>, templates: &Templates, source: &str) -> Result<String> {
+    let mut engine = templates.engine();
+    desk.equip(&mut engine);
+    // The engine escapes by the name's ending, and notes are Markdown whatever their file is called.
+    let file = desk.view.words.notes.as_deref().unwrap_or("notes.md");
+    let name = if file.ends_with(".md") { file.to_owned() } else { format!("{file} (notes)") };
+    let source = source.trim_start_matches('\u{feff}');
+    check_names(&engine, &name, source)?;
+    Ok(text::tame(&engine.render_named_str(&name, source, context! {}).map_err(explain)?))
+}
+
+/// The report below its title.
+pub fn body(desk: &Arc<Desk>, templates: &Templates, notes: &str) -> Result<String> {
+    let mut engine = templates.engine();
+    desk.equip(&mut engine);
+    desk.equip_for_report(&mut engine);
+    let (view, language) = (&desk.view, &desk.view.markdown);
+    let scripts = source::scripts(view).into_iter().take(MOST_SCRIPTS).filter_map(|script| desk.source(script, true));
+    let values = context! {
+        question => view.words.question.clone(),
+        answer => safe(answer::answer(view, language)),
+        conditions => conditions(view),
+        notes => Value::from_safe_string(notes.trim().to_owned()),
+        casualties => casualties(view),
+        checks => safe(checks(view)),
+        caveats => safe(view.summary.caveats.iter().map(|caveat| findings::caveat(view, language, caveat))),
+        warnings => safe(warnings(view)),
+        scripts => safe(scripts),
+        rerun => rerun(view),
+        ..scenarios(desk)
+    };
+    let page = engine.get_template("report.md").and_then(|template| template.render(values)).map_err(explain)?;
+    language.check()?;
+    Ok(tidy(&text::tame(&page)))
+}
+
+fn safe(markdown: impl IntoIterator<Item = String>) -> Value {
+    markdown.into_iter().map(Value::from_safe_string).collect()
+}
+
+fn scenarios(desk: &Desk) -> Value {
+    let view = &desk.view;
+    let is_timed = |index: &usize| !view.summary.scenarios[*index].ranking.is_empty();
+    let describe = |index: usize| {
+        context! {
+            id => &view.scenarios()[index].id,
+            label => view.scenario_label(index, None),
+            result => Value::from_safe_string(answer::result(view, &view.markdown, index, false)),
+            limits => limits(view, index),
+        }
+    };
+    let others: Vec<usize> = (0..view.scenarios().len()).filter(|index| *index != view.lead).filter(is_timed).collect();
+    let cache = |index: usize| view.scenarios()[index].cases[0].settings.cache;
+    let contrast = others.iter().copied().filter(|index| cache(*index) != cache(view.lead));
+    let contrast = contrast.min_by_key(|index| view.distance(view.lead, *index));
+    let lead = view.summary.has_timings().then_some(view.lead);
+    let drifted = view.summary.caveats.iter().find(|caveat| caveat.kind == CaveatKind::Drift);
+    let drifted = drifted.and_then(|caveat| {
+        caveat.scenarios.iter().find(|id| **id == view.scenarios()[view.lead].id).or(caveat.scenarios.first())
+    });
+    let lead_chart = lead.and_then(|lead| {
+        let sweep = chart::chart(view, chart::Kind::Sweep, lead).is_some_and(|chart| chart.is_telling);
+        desk.chart(if sweep { chart::Kind::Sweep } else { chart::Kind::Ranking }, lead, false)
+    });
+    context! {
+        lead => lead.map(describe),
+        lead_chart => lead_chart.map(Value::from_safe_string),
+        compares => view.summary.cases().any(|case| case.speedup.is_some_and(|ratio| ratio.low.is_some())),
+        has_others => !others.is_empty(),
+        others => (others.len() < MOST_SCENARIOS_IN_FULL).then(|| others.iter().copied().map(describe).collect::<Value>()),
+        detailed => lead.into_iter().chain(contrast).map(describe).collect::<Value>(),
+        drifted => drifted.cloned(),
+    }
+}
+
+/// One sentence for each thing that limited some of the scenario's cases.
+fn limits(view: &View, scenario: usize) -> Value {
+    let language = &view.markdown;
+    let timed = &view.summary.scenarios[scenario].ranking;
+    let mut groups: BTreeMap<Limit, Vec<usize>> = BTreeMap::new();
+    for case in (0..view.scenarios()[scenario].cases.len()).filter(|case| view.case(scenario, *case).seconds.is_some())
+    {
+        view.case(scenario, case).limited_by.inspect(|limit| groups.entry(*limit).or_default().push(case));
+    }
+    let sentence = |(limit, cases): (Limit, Vec<usize>)| {
+        let values = context! {
+            names => language.list(view.names(language, scenario, &cases)),
+            all => cases.len() == timed.len() && cases.len() > 1,
+            cause => language.phrase(&format!("limit.{limit}"), context! {}),
+        };
+        language.say("limit.sentence", values)
+    };
+    safe(groups.into_iter().map(sentence))
+}
+
+fn conditions(view: &View) -> Option<Value> {
+    let (host, outcome) = (&view.header.host, view.summary.scenarios.get(view.lead)?);
+    let values = context! {
+        scenario => view.scenario_label(view.lead, None),
+        rounds => outcome.rounds,
+        timer => outcome.cases.iter().map(|case| Some(case.timer.to_string())).reduce(|a, b| a.filter(|a| Some(a) == b.as_ref()))?,
+        cpu => &host.cpu,
+        cores => host.cores,
+        virtual => host.virtual_machine.is_some() || host.wsl,
+        kernel => &host.kernel,
+        file_system => &view.storage(view.lead).file_system,
+        date => view.header.started.strftime("%Y-%m-%d").to_string(),
+    };
+    Some(view.markdown.phrase("conditions", values))
+}
+
+/// What a reader must know before believing the answer at all.
+fn warnings(view: &View) -> Vec<String> {
+    let kinds = [CaveatKind::DebugBuild, CaveatKind::Incomplete, CaveatKind::Damaged];
+    let grave = view.summary.caveats.iter().filter(|caveat| kinds.contains(&caveat.kind));
+    let failed = view.summary.has_failures() && view.summary.has_timings();
+    let keys = grave.map(|caveat| format!("warning.{}", caveat.kind)).chain(failed.then(|| "warning.failures".into()));
+    keys.map(|key| view.markdown.word(&key)).collect()
+}
+
+fn casualties(view: &View) -> Value {
+    let all = findings::casualties(view, &view.markdown);
+    let more = all.len().saturating_sub(MOST_CASUALTIES);
+    let describe = |casualty: findings::Casualty| {
+        let stderr =
+            casualty.stderr.map(|stderr| text::fenced(&findings::tail(&stderr, STDERR_LINES).join("\n"), "text"));
+        [Some(casualty.sentence), stderr].into_iter().flatten()
+    };
+    let rest = (more > 0).then(|| view.markdown.say("more", context! { count => more }));
+    safe(all.into_iter().take(MOST_CASUALTIES).flat_map(describe).chain(rest))
+}
+
+fn checks(view: &View) -> Vec<String> {
+    if !view.summary.has_timings() {
+        return Vec::new();
+    }
+    let language = &view.markdown;
+    let checked = findings::answer_checks(view, language).into_iter().filter(|(check, _)| *check != Check::Unchecked);
+    let mut said: Vec<String> = checked.map(|(_, sentence)| sentence).collect();
+    said.extend(findings::cache_checks(view, language));
+    said.push(language.say("check.discarded", context! { count => findings::discarded(view) }));
+    let timed = || view.summary.scenarios.iter().filter(|outcome| !outcome.ranking.is_empty());
+    let stopped = |by| timed().filter(|outcome| outcome.stopped_by == Some(by)).count();
+    let values = context! {
+        least => timed().map(|outcome| outcome.rounds).min(),
+        most => timed().map(|outcome| outcome.rounds).max(),
+        scenarios => timed().count(),
+        precision => stopped(StoppedBy::Precision),
+        budget => stopped(StoppedBy::Budget),
+        compares => timed().any(|outcome| outcome.ranking.len() > 1),
+    };
+    said.push(language.say("check.rounds", values));
+    said
+}
+
+fn rerun(view: &View) -> Value {
+    let header = &view.header;
+    let lab = format!("{LAB_DIR}/{}", header.lab_file);
+    let sets = header.overrides.iter().flat_map(|set| ["--set", set]);
+    let only = header.only.iter().flat_map(|arm| ["--only", arm]);
+    let command = shell_words::join(["labrun", &lab].into_iter().chain(sets).chain(only));
+    context! {
+        version => &header.labrun,
+        lab => Value::from_safe_string(format!("[{}]({})", text::markdown(&header.lab_file), text::url(&lab))),
+        changes => (!header.overrides.is_empty() || !header.only.is_empty()).then(|| view.markdown.name(&command)),
+    }
+}
+
+/// Leaves one blank line between blocks, and code as it is.
+fn tidy(markdown: &str) -> String {
+    let blocks = Parser::new(markdown).into_offset_iter();
+    let mut code =
+        blocks.filter(|(event, _)| matches!(event, Event::Start(Tag::CodeBlock(_)))).map(|(_, range)| range).peekable();
+    let (mut tidied, mut offset, mut after_blank) = (String::new(), 0, true);
+    for line in markdown.split_inclusive('\n') {
+        while code.next_if(|range| range.end <= offset).is_some() {}
+        let is_blank = line.trim().is_empty() && !code.peek().is_some_and(|range| range.contains(&offset));
+        if !(is_blank && after_blank) {
+            tidied += if is_blank { "\n" } else { line };
+        }
+        (offset, after_blank) = (offset + line.len(), is_blank);
+    }
+    format!("{}\n", tidied.trim_end())
+}

@@ -1,0 +1,150 @@
+//! The tables about a whole run.
+
+use super::Grid;
+use crate::model::{Case, Code, Storage};
+use crate::report::figures::{self, Unit};
+use crate::report::view::{MOST_ROWS, View};
+use crate::report::{answer, findings, text};
+use crate::units::Bytes;
+use minijinja::value::Serde;
+use minijinja::{Value, context};
+use std::collections::HashMap;
+
+/// The settings whose numbers are bytes.
+const SIZE_SETTINGS: [&str; 4] = ["chunk", "offset", "length", "memory_limit"];
+const DEFAULT_SETTINGS: [(&str, &str); 1] = [("warm_by", "read")];
+const MOST_VALUES: usize = 5;
+
+pub fn overview(view: &View) -> Grid {
+    let language = &view.markdown;
+    let scenarios = 0..view.scenarios().len().min(MOST_ROWS);
+    let outcome = |scenario: usize| &view.summary.scenarios[scenario];
+    let time = |scenario: usize| Some(view.case(scenario, *outcome(scenario).ranking.first()?).seconds?.p50);
+    let unit = Unit::of_times(scenarios.clone().filter_map(time));
+    let mut grid = Grid::default();
+    grid.words(
+        language.word("column.scenario"),
+        scenarios.clone().map(|s| text::markdown(&view.scenario_label(s, None))),
+    );
+    let lowest =
+        |scenario| time(scenario).map_or_else(|| language.word("missing.unmeasured"), |time| unit.number(time));
+    grid.numbers(language.say("column.lowest-time", context! { unit => unit.name }), scenarios.clone().map(lowest));
+    grid.words(
+        language.word("column.result"),
+        scenarios.map(|scenario| answer::result(view, language, scenario, false)),
+    );
+    grid
+}
+
+pub fn claims(view: &View) -> Grid {
+    let (language, claims) = (&view.markdown, &view.summary.claims);
+    let mut grid = Grid::default();
+    grid.words(language.word("column.claim"), claims.iter().map(|claim| text::markdown(&claim.text)));
+    let verdicts = claims.iter().map(|claim| format!("**{}**", language.word(&format!("claim.{}", claim.verdict))));
+    grid.words(language.word("column.verdict"), verdicts);
+    grid.words(language.word("column.evidence"), claims.iter().map(|claim| findings::evidence(view, language, claim)));
+    grid
+}
+
+/// What each arm is, and how many arms there are.
+pub fn arms(view: &View) -> (Grid, usize) {
+    let mut arms: Vec<Vec<&Case>> = Vec::new();
+    for case in view.header.plan.experiment.cases() {
+        let number = view.arm_number(&case.arm);
+        arms.resize(arms.len().max(number + 1), Vec::new());
+        arms[number].push(case);
+    }
+    let count = arms.len();
+    arms.truncate(MOST_ROWS);
+    let mut grid = Grid::default();
+    grid.words(view.markdown.word("column.arm"), arms.iter().map(|cases| text::code(&cases[0].arm)));
+    grid.words(view.markdown.word("column.definition"), arms.iter().map(|cases| definition(view, cases)));
+    (grid, count)
+}
+
+/// An arm's code or method, then each setting with the values that it takes.
+fn definition(view: &View, cases: &[&Case]) -> String {
+    let of_scenario = |key: &str| view.scenarios()[view.lead].params.iter().any(|param| param.key == key);
+    let (mut keys, mut values) = (Vec::new(), HashMap::<String, Vec<String>>::new());
+    for (key, value) in cases.iter().flat_map(|case| settings(case)) {
+        let seen = values.entry(key.clone()).or_default();
+        keys.extend(seen.is_empty().then_some(key));
+        if seen.len() <= MOST_VALUES && !seen.contains(&value) {
+            seen.push(value);
+        } else if seen.len() > MOST_VALUES && !seen[..MOST_VALUES].contains(&value) {
+            seen[MOST_VALUES] = value;
+        }
+    }
+    let caches_differ =
+        view.scenarios()[view.lead].cases.windows(2).any(|pair| pair[0].settings.cache != pair[1].settings.cache);
+    let is_told = |key: &&String| match key.as_str() {
+        "cache" => caches_differ,
+        key => {
+            !of_scenario(key) && !DEFAULT_SETTINGS.iter().any(|default| default.0 == key && values[key] == [default.1])
+        }
+    };
+    let setting = |key: &String| match &values[key][..] {
+        [first, _, _, _, _, last] => format!("{key} = {first} … {last}"),
+        all => format!("{key} = {}", all.join(" / ")),
+    };
+    let code = cases[0].settings.code.as_ref().map(|code| match code {
+        Code::Command { command, .. } => command.clone(),
+        Code::Python { script, function, .. } => format!("{script}:{function}"),
+    });
+    let parts = code.map(|code| text::code(&text::shorten(&code, 300))).into_iter();
+    parts.chain(keys.iter().filter(is_told).map(|key| text::markdown(&setting(key)))).collect::<Vec<_>>().join(", ")
+}
+
+/// The settings that a case has, which the record stores only where they are not the default.
+fn settings(case: &Case) -> Vec<(String, String)> {
+    let Ok(serde_json::Value::Object(mut fields)) = serde_json::to_value(&case.settings) else { return Vec::new() };
+    fields.retain(|key, value| !value.is_null() && !matches!(key.as_str(), "code" | "params" | "env" | "latency"));
+    fields.extend(case.settings.params.clone());
+    let show = |(key, value): (String, serde_json::Value)| {
+        let shown = match (value.as_u64(), value.as_str()) {
+            (Some(bytes), _) if SIZE_SETTINGS.contains(&key.as_str()) => Bytes(bytes).to_string(),
+            (_, Some(text)) => text::shorten(text, 100),
+            _ => value.to_string(),
+        };
+        (key, shown)
+    };
+    fields.into_iter().map(show).collect()
+}
+
+pub fn machine(view: &View) -> Grid {
+    let (language, header, host) = (&view.markdown, &view.header, &view.header.host);
+    let caches: Vec<String> = host.cpu_caches.iter().map(|cache| format!("L{} {}", cache.level, cache.bytes)).collect();
+    let facts = context! {
+        host => Value::from(Serde(host)),
+        caches,
+        ram => host.ram_bytes.rounded(),
+        swap => (host.swap_bytes.0 > 0).then(|| host.swap_bytes.rounded()),
+        limit => host.cgroup_limit_bytes.map(Bytes::rounded),
+        load => host.load_average.map(figures::number),
+    };
+    let mut rows: Vec<(String, String)> = ["cpu", "memory", "system"]
+        .map(|row| {
+            (language.word(&format!("machine.{row}")), language.say(&format!("machine.{row}-facts"), facts.clone()))
+        })
+        .into();
+    rows.push((language.word("machine.storage"), storage(view, &host.storage)));
+    let fixtures = header.plan.experiment.fixtures.iter().map(|fixture| &fixture.name);
+    let elsewhere = fixtures.zip(header.fixtures.iter().map(|facts| &facts.storage)).chain(&header.outputs);
+    for (name, other) in elsewhere.filter(|(_, other)| **other != host.storage) {
+        let row = (language.say("machine.storage-of", context! { name => language.name(name) }), storage(view, other));
+        rows.extend((!rows.contains(&row)).then_some(row));
+    }
+    for version in &header.versions {
+        let first_line = version.output.trim().lines().next().map(|line| text::markdown(&text::shorten(line, 200)));
+        rows.push((text::code(&version.command), first_line.unwrap_or_else(|| language.word("missing.no-output"))));
+    }
+    let mut grid = Grid::default();
+    grid.words(language.word("column.part"), rows.iter().map(|row| row.0.clone()));
+    grid.words(language.word("column.facts"), rows.into_iter().map(|row| row.1));
+    grid
+}
+
+fn storage(view: &View, storage: &Storage) -> String {
+    let readahead = storage.readahead_bytes.map(|bytes| bytes.to_string());
+    view.markdown.say("machine.storage-facts", context! { storage => Value::from(Serde(storage)), readahead })
+}

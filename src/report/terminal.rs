@@ -1,0 +1,152 @@
+//! The summary that a run ends with.
+
+use super::language::Language;
+use super::view::{Measure, View};
+use super::{answer, figures, findings, table, text};
+use crate::analysis::{CaseStatus, ClaimVerdict, Summary};
+use crate::model::Check;
+use crate::record::Record;
+use crate::stats::Verdict;
+use console::Style;
+use minijinja::context;
+use unicode_width::UnicodeWidthStr;
+
+const BAR_CELLS: f64 = 14.0;
+const MOST_LABEL_CHARS: usize = 40;
+const MOST_SCENARIOS: usize = 24;
+const MOST_CASUALTIES: usize = 12;
+const STDERR_LINES: usize = 5;
+
+pub fn terminal(record: &Record, summary: &Summary, colour: bool) -> String {
+    let view = View::new(record, summary, Language::built_in(&record.words().language));
+    let mut screen = Screen { view: &view, language: &view.plain, colour, lines: Vec::new() };
+    let started = |index: &usize| summary.scenarios[*index].cases.iter().any(|case| case.status != CaseStatus::Pending);
+    let scenarios: Vec<usize> = (0..summary.scenarios.len()).filter(started).collect();
+    for scenario in scenarios.iter().take(MOST_SCENARIOS) {
+        screen.scenario(*scenario);
+    }
+    screen.more(scenarios.len().saturating_sub(MOST_SCENARIOS));
+    for sentence in answer::answer(&view, &view.plain) {
+        screen.lines.push(screen.paint(&sentence, Style::new().bold()));
+    }
+    screen.findings();
+    screen.lines.into_iter().map(|line| format!("{}\n", line.trim_end())).collect()
+}
+
+struct Screen<'a> {
+    view: &'a View,
+    language: &'a Language,
+    colour: bool,
+    lines: Vec<String>,
+}
+
+impl Screen<'_> {
+    fn paint(&self, text: &str, style: Style) -> String {
+        style.force_styling(self.colour).apply_to(text).to_string()
+    }
+
+    fn mark(&mut self, sign: &str, style: Style, text: &str) {
+        self.lines.push(format!("{} {text}", self.paint(sign, style)));
+    }
+
+    fn more(&mut self, count: usize) {
+        if count > 0 {
+            self.lines.push(format!("  {}", self.language.say("more", context! { count })));
+        }
+    }
+
+    fn scenario(&mut self, scenario: usize) {
+        let (view, outcome) = (self.view, &self.view.summary.scenarios[scenario]);
+        let values = context! {
+            scenario => view.scenario_label(scenario, None).replace(", ", " · "),
+            resident => findings::residency(outcome.cases.iter()),
+            rounds => outcome.rounds,
+        };
+        self.lines.push(self.paint(&self.language.say("terminal.scenario", values), Style::new().bold()));
+        let (shown, measure) = (view.shown(scenario), view.measure(scenario));
+        let rows: Vec<[String; 3]> = shown.iter().map(|case| self.cells(scenario, *case, measure)).collect();
+        let baseline = text::shorten(&view.label(scenario, view.scenarios()[scenario].baseline), MOST_LABEL_CHARS);
+        let head =
+            [String::new(), measure.unit().to_owned(), self.language.say("terminal.versus", context! { baseline })];
+        let widths =
+            [0, 1, 2].map(|column| rows.iter().chain([&head]).map(|row| row[column].width()).max().unwrap_or(0));
+        let padded = |row: &[String; 3]| [0, 1, 2].map(|column| text::pad(&row[column], widths[column], column == 1));
+        if !outcome.ranking.is_empty() {
+            self.lines.push(self.paint(format!("  {}", padded(&head).join("   ")).trim_end(), Style::new().dim()));
+        }
+        let longest = shown.iter().filter_map(|case| measure.median(&outcome.cases[*case])).fold(0.0, f64::max);
+        for (case, row) in shown.iter().map(|case| &outcome.cases[*case]).zip(&rows) {
+            let [label, figure, versus] = padded(row);
+            let style = match (case.status, case.speedup.map(|ratio| ratio.verdict)) {
+                (CaseStatus::Failed | CaseStatus::WrongAnswer, _) | (_, Some(Verdict::Slower)) => Style::new().red(),
+                (_, Some(Verdict::Faster)) => Style::new().green(),
+                _ => Style::new(),
+            };
+            let bar = measure.median(case).map(|value| self.paint(&bar(value / longest), Style::new().cyan()));
+            self.lines.push(format!(
+                "  {label}   {figure}   {}   {}",
+                self.paint(&versus, style),
+                bar.unwrap_or_default()
+            ));
+        }
+        self.more(outcome.cases.len() - shown.len());
+        self.lines.push(String::new());
+    }
+
+    fn cells(&self, scenario: usize, index: usize, measure: Measure) -> [String; 3] {
+        let (view, case) = (self.view, self.view.case(scenario, index));
+        let verdict = table::verdict(view, self.language, scenario, index);
+        let versus = match case.speedup {
+            Some(ratio) if matches!(ratio.verdict, Verdict::Faster | Verdict::Slower) => figures::ratio(&ratio),
+            Some(ratio) => format!("{} {verdict}", figures::ratio(&ratio)),
+            None => verdict,
+        };
+        let label = text::shorten(&text::line(&view.label(scenario, index)), MOST_LABEL_CHARS);
+        [
+            table::tagged(self.language, label, case),
+            measure.median(case).map(figures::number).unwrap_or_default(),
+            versus,
+        ]
+    }
+
+    fn findings(&mut self) {
+        let (view, language) = (self.view, self.language);
+        let (good, bad, doubt) = (Style::new().green(), Style::new().red(), Style::new().yellow());
+        for (_, sentence) in findings::answer_checks(view, language).iter().filter(|line| line.0 != Check::Unchecked) {
+            self.mark("✓", good.clone(), sentence);
+        }
+        let casualties = findings::casualties(view, language);
+        for casualty in casualties.iter().take(MOST_CASUALTIES) {
+            let (sign, style) = if casualty.status == CaseStatus::Unsupported { ("-", &doubt) } else { ("✗", &bad) };
+            self.mark(sign, style.clone(), &casualty.sentence);
+            for line in findings::tail(casualty.stderr.as_deref().unwrap_or_default(), STDERR_LINES) {
+                self.mark("  │", Style::new().dim(), &text::shorten(&text::line(line), 200));
+            }
+        }
+        self.more(casualties.len().saturating_sub(MOST_CASUALTIES));
+        for claim in &view.summary.claims {
+            let (sign, style) = match claim.verdict {
+                ClaimVerdict::Holds => ("✓", &good),
+                ClaimVerdict::Refuted => ("✗", &bad),
+                ClaimVerdict::Inconclusive => ("?", &doubt),
+            };
+            let verdict = language.word(&format!("claim.{}", claim.verdict));
+            self.mark(sign, style.clone(), &language.say("terminal.claim", context! { verdict, text => &claim.text }));
+            if claim.verdict != ClaimVerdict::Holds {
+                self.lines.push(format!("  {}", findings::evidence(view, language, claim)));
+            }
+        }
+        if let count @ 1.. = findings::discarded(view) {
+            self.mark("!", doubt.clone(), &language.say("check.discarded", context! { count }));
+        }
+        for caveat in &view.summary.caveats {
+            self.mark("!", doubt.clone(), &findings::caveat(view, language, caveat));
+        }
+    }
+}
+
+/// A bar from zero, in eighths of a cell.
+fn bar(fraction: f64) -> String {
+    let eighths = ((fraction * BAR_CELLS * 8.0).round() as usize).max(1);
+    "█".repeat(eighths / 8) + ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"][eighths % 8]
+}

@@ -1,0 +1,123 @@
+//! Keeps a user's text as text: in a terminal, in Markdown of any dialect, and past Liquid and Hugo's shortcodes.
+
+use std::fmt::Write;
+use unicode_width::UnicodeWidthStr;
+
+/// Shows each control character, but for newline and tab, as a visible sign.
+pub fn tame(text: &str) -> String {
+    let visible = |c: char| match c {
+        '\n' | '\t' => c,
+        '\0'..='\x1f' => char::from_u32(0x2400 + c as u32).unwrap_or(char::REPLACEMENT_CHARACTER),
+        // Separators that YAML takes for line ends, marks that reorder text, and what XML forbids.
+        '\x7f'..='\u{9f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}' => {
+            char::REPLACEMENT_CHARACTER
+        }
+        _ => c,
+    };
+    text.replace("\r\n", "\n").chars().map(visible).collect()
+}
+
+/// As [`tame`], on one line.
+pub fn line(text: &str) -> String {
+    tame(text).replace(['\n', '\t'], " ")
+}
+
+/// At most `most` characters of `text`.
+pub fn shorten(text: &str, most: usize) -> String {
+    match text.char_indices().nth(most) {
+        Some(_) => text.chars().take(most.saturating_sub(1)).chain(['…']).collect(),
+        None => text.to_owned(),
+    }
+}
+
+/// Pads to `width` columns of a terminal.
+pub fn pad(text: &str, width: usize, right_aligned: bool) -> String {
+    let fill = " ".repeat(width.saturating_sub(text.width()));
+    if right_aligned { fill + text } else { format!("{text}{fill}") }
+}
+
+/// One line of Markdown that reads as `text`, in a paragraph, a heading, a table or a link.
+///
+/// Dialects differ on what a backslash escapes, and template engines ignore it, so the doubtful cases are entities.
+pub fn markdown(text: &str) -> String {
+    let chars: Vec<char> = line(text).trim().chars().collect();
+    let leading_digits = chars.iter().take_while(|c| c.is_ascii_digit()).count();
+    let mut escaped = String::with_capacity(text.len());
+    for (place, &c) in chars.iter().enumerate() {
+        let (before, after) = (place.checked_sub(1).map(|place| chars[place]), chars.get(place + 1).copied());
+        let in_word = before.is_some_and(char::is_alphanumeric) && after.is_some_and(char::is_alphanumeric);
+        let numbers_a_list = place > 0 && place == leading_digits && after == Some(' ');
+        let _ = match c {
+            '&' => escaped.write_str("&amp;"),
+            '<' => escaped.write_str("&lt;"),
+            '>' => escaped.write_str("&gt;"),
+            '_' | '\'' if in_word => escaped.write_char(c),
+            '*' | '_' | '#' => write!(escaped, "\\{c}"),
+            '-' | '.' if before == Some(c) || after == Some(c) => write!(escaped, "\\{c}"),
+            '-' | '+' if place == 0 => write!(escaped, "\\{c}"),
+            '.' | ')' if numbers_a_list => write!(escaped, "\\{c}"),
+            ':' | '=' if place == 0 => write!(escaped, "&#{};", c as u32),
+            '\\' | '`' | '[' | ']' | '{' | '}' | '|' | '~' | '$' | '"' | '\'' => write!(escaped, "&#{};", c as u32),
+            _ => escaped.write_char(c),
+        };
+    }
+    escaped
+}
+
+/// `text` in the code font. Where dialects would disagree about a code span, it is plain text instead.
+pub fn code(text: &str) -> String {
+    let text = line(text);
+    let doubtful = text.contains(['`', '|', '\\', '<']) || text.contains("{{") || text.contains("{%");
+    if doubtful || text.trim().is_empty() { markdown(&text) } else { format!("`{}`", text.trim()) }
+}
+
+/// A fenced block that nothing in `text` can close.
+pub fn fenced(text: &str, language: &str) -> String {
+    let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest_run.max(2) + 1);
+    format!("{fence}{language}\n{}\n{fence}", tame(text).trim_matches('\n'))
+}
+
+/// A relative path as the target of a link.
+pub fn url(path: &str) -> String {
+    let encode = |byte: u8| match byte {
+        b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'-' | b'_' | b'.' | b'/' => char::from(byte).to_string(),
+        _ => format!("%{byte:02X}"),
+    };
+    path.bytes().map(encode).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+    use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
+
+    /// The text of a document that is one paragraph of text and code, with smart punctuation on.
+    fn read_back(markdown: &str) -> Option<String> {
+        let piece = |event| match event {
+            Event::Text(text) | Event::Code(text) => Some(text.to_string()),
+            Event::Start(Tag::Paragraph) | Event::End(TagEnd::Paragraph) => Some(String::new()),
+            _ => None,
+        };
+        let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_SMART_PUNCTUATION;
+        Parser::new_ext(markdown, options).map(piece).collect()
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), cases: 2000, ..Default::default() })]
+        #[test]
+        fn escaped_text_reads_back_as_itself(text in r#"[-+*_#=:.)(!\[\]{}%<>&|~`$"\\ a1가\x00\x1b\n]{1,8}"#) {
+            for escaped in [markdown(&text), code(&text)] {
+                prop_assert_eq!(read_back(&escaped), Some(line(&text).trim().to_owned()));
+                let is_live = escaped.contains("{{") || escaped.contains("{%") || escaped.contains('|');
+                prop_assert!(!is_live);
+            }
+        }
+    }
+
+    #[test]
+    fn a_fence_is_longer_than_any_inside_it() {
+        assert_eq!(fenced("a\n```\n\x1b[0m\n", "text"), "````text\na\n```\n␛[0m\n````");
+    }
+}

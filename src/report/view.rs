@@ -1,0 +1,232 @@
+//! A run as its readers meet it: what its scenarios and cases are called, and which scenario leads.
+
+use super::figures::{self, Unit};
+use super::language::Language;
+use crate::analysis::{CaseSummary, Summary};
+use crate::model::{Case, Param, Scenario, Source, Storage, Words};
+use crate::record::{Header, LabFiles, Record};
+use crate::units::Bytes;
+use minijinja::{Value, context};
+use std::collections::{HashMap, HashSet};
+
+/// Tables and charts show this many cases of a scenario. `summary.json` has them all.
+pub const MOST_ROWS: usize = 64;
+
+pub struct View {
+    pub header: Header,
+    pub words: Words,
+    pub lab_files: LabFiles,
+    pub summary: Summary,
+    pub plain: Language,
+    pub markdown: Language,
+    /// The scenario that the answer is about: the first with the largest fixture, of those that compare anything.
+    pub lead: usize,
+    /// Each arm's place in the lab, which gives it its colour.
+    arms: HashMap<String, usize>,
+    has_several_fixtures: bool,
+}
+
+/// The one figure by which a chart or the terminal shows the speed of cases.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Measure {
+    Throughput(Unit),
+    Operations,
+    Time(Unit),
+}
+
+impl Measure {
+    /// A rate where every case has one, and otherwise time.
+    pub fn common_to(cases: &[&CaseSummary]) -> Measure {
+        let same_size = cases.windows(2).all(|pair| pair[0].bytes == pair[1].bytes);
+        let all = |has: fn(&CaseSummary) -> bool| !cases.is_empty() && cases.iter().all(|case| has(case));
+        let operations = |case: &CaseSummary| Some((case.operations_per_second? * case.seconds?.p50).round());
+        let same_operations = cases.windows(2).all(|pair| operations(pair[0]) == operations(pair[1]));
+        if same_size && same_operations && all(|case| case.operations_per_second.is_some()) {
+            Measure::Operations
+        } else if all(|case| case.bytes_per_second.is_some()) {
+            Measure::Throughput(Unit::of_rates(cases.iter().filter_map(|case| case.bytes_per_second)))
+        } else {
+            Measure::Time(Unit::of_times(cases.iter().filter_map(|case| Some(case.seconds?.p50))))
+        }
+    }
+
+    /// The figure, in its unit, for a sample of `case` that took `seconds`.
+    pub fn at(self, case: &CaseSummary, seconds: f64) -> f64 {
+        let relative = case.seconds.map_or(0.0, |typical| typical.p50 / seconds);
+        match self {
+            Measure::Throughput(unit) => case.bytes_per_second.unwrap_or(0.0) * relative / unit.size,
+            Measure::Operations => case.operations_per_second.unwrap_or(0.0) * relative,
+            Measure::Time(unit) => seconds / unit.size,
+        }
+    }
+
+    pub fn median(self, case: &CaseSummary) -> Option<f64> {
+        Some(self.at(case, case.seconds?.p50))
+    }
+
+    pub fn unit(self) -> &'static str {
+        match self {
+            Measure::Throughput(unit) | Measure::Time(unit) => unit.name,
+            Measure::Operations => "IOPS",
+        }
+    }
+}
+
+impl View {
+    pub fn new(record: &Record, summary: &Summary, language: Language) -> View {
+        let experiment = &record.header.plan.experiment;
+        let mut arms = HashMap::new();
+        for case in experiment.cases() {
+            let next = arms.len();
+            arms.entry(case.arm.clone()).or_insert(next);
+        }
+        let mut view = View {
+            header: record.header.clone(),
+            words: record.words().clone(),
+            lab_files: record.lab_files.clone(),
+            summary: summary.clone(),
+            markdown: language.markdown(),
+            plain: language,
+            lead: 0,
+            arms,
+            has_several_fixtures: experiment.fixtures.windows(2).any(|pair| pair[0].name != pair[1].name),
+        };
+        let weight = |index: &usize| (summary.scenarios[*index].ranking.len().min(2), view.fixture_bytes(*index));
+        view.lead = (0..summary.scenarios.len()).rev().max_by_key(weight).unwrap_or(0);
+        view
+    }
+
+    pub fn scenarios(&self) -> &[Scenario] {
+        &self.header.plan.experiment.scenarios
+    }
+
+    pub fn case(&self, scenario: usize, case: usize) -> &CaseSummary {
+        &self.summary.scenarios[scenario].cases[case]
+    }
+
+    pub fn title(&self) -> &str {
+        self.words.title.as_deref().unwrap_or(&self.header.plan.name)
+    }
+
+    pub fn arm_number(&self, arm: &str) -> usize {
+        self.arms.get(arm).copied().unwrap_or(0)
+    }
+
+    pub fn fixture_bytes(&self, scenario: usize) -> Option<Bytes> {
+        let index = self.scenarios()[scenario].fixture?;
+        match &self.header.plan.experiment.fixtures[index].source {
+            Source::Generated(recipe) => Some(recipe.total()),
+            _ => self.header.fixtures.get(index).map(|facts| facts.bytes),
+        }
+    }
+
+    /// The cases that a table shows, in the lab's order: all of them, or else the baseline and the fastest.
+    pub fn shown(&self, scenario: usize) -> Vec<usize> {
+        let (plan, result) = (&self.scenarios()[scenario], &self.summary.scenarios[scenario]);
+        let untimed = (0..plan.cases.len()).filter(|case| result.cases[*case].seconds.is_none());
+        let others = result.ranking.iter().copied().chain(untimed).filter(|case| *case != plan.baseline);
+        let mut shown: Vec<usize> = [plan.baseline].into_iter().chain(others).take(MOST_ROWS).collect();
+        shown.sort_unstable();
+        shown
+    }
+
+    /// Those of [`View::shown`] that have a timing.
+    pub fn timed(&self, scenario: usize) -> Vec<usize> {
+        self.shown(scenario).into_iter().filter(|case| self.case(scenario, *case).seconds.is_some()).collect()
+    }
+
+    /// The measure that ranks a scenario's cases as their times do.
+    pub fn measure(&self, scenario: usize) -> Measure {
+        let cases: Vec<&CaseSummary> = self.timed(scenario).into_iter().map(|case| self.case(scenario, case)).collect();
+        if cases.windows(2).all(|pair| pair[0].bytes == pair[1].bytes) {
+            Measure::common_to(&cases)
+        } else {
+            Measure::Time(Unit::of_times(cases.iter().filter_map(|case| Some(case.seconds?.p50))))
+        }
+    }
+
+    pub fn label(&self, scenario: usize, case: usize) -> String {
+        case_label(&self.scenarios()[scenario].cases[case], None)
+    }
+
+    pub fn name(&self, language: &Language, scenario: usize, case: usize) -> Value {
+        language.name(&self.label(scenario, case))
+    }
+
+    /// The names of `cases`, where an arm's name stands for all of its cases.
+    pub fn names(&self, language: &Language, scenario: usize, cases: &[usize]) -> Vec<Value> {
+        let (all, mut seen) = (&self.summary.scenarios[scenario].cases, HashSet::new());
+        let chosen: HashSet<usize> = cases.iter().copied().collect();
+        let partial: HashSet<&String> =
+            (0..all.len()).filter(|case| !chosen.contains(case)).map(|case| &all[case].arm).collect();
+        let label = |case: &usize| match &all[*case].arm {
+            arm if partial.contains(arm) => self.label(scenario, *case),
+            arm => arm.clone(),
+        };
+        cases.iter().map(label).filter(|label| seen.insert(label.clone())).map(|label| language.name(&label)).collect()
+    }
+
+    /// What the scenario's fixture is on.
+    pub fn storage(&self, scenario: usize) -> &Storage {
+        let fixture = self.scenarios().get(scenario).and_then(|plan| self.header.fixtures.get(plan.fixture?));
+        fixture.map_or(&self.header.host.storage, |facts| &facts.storage)
+    }
+
+    /// `64 MiB, warm cache`, as plain text, less the parameter `without`. Empty for a lab with no fixture and no sweep.
+    pub fn scenario_label(&self, scenario: usize, without: Option<&str>) -> String {
+        let params = self.scenarios()[scenario].params.iter().filter(|param| Some(param.key.as_str()) != without);
+        let rest = params.filter(|param| !matches!(param.key.as_str(), "size" | "files")).map(|param| {
+            match (param.key.as_str(), param.written.as_str()) {
+                ("cache", state @ ("warm" | "cold" | "steady")) => self.plain.word(&format!("cache.{state}")),
+                _ => format!("{}={}", param.key, param.shown),
+            }
+        });
+        let fixture = self.fixture_label(scenario, matches!(without, Some("size" | "files")));
+        fixture.into_iter().chain(rest).collect::<Vec<_>>().join(", ")
+    }
+
+    fn fixture_label(&self, scenario: usize, is_on_axis: bool) -> Option<String> {
+        let index = self.scenarios()[scenario].fixture?;
+        let fixture = &self.header.plan.experiment.fixtures[index];
+        let size = match (&fixture.source, self.header.fixtures.get(index)) {
+            _ if is_on_axis => None,
+            (Source::Generated(recipe), _) => Some(match recipe.files {
+                Some(files) => self.files("fixture.tree", files.into(), recipe.size),
+                None => recipe.size.to_string(),
+            }),
+            (_, Some(facts)) if facts.files > 1 => Some(self.files("fixture.own-tree", facts.files, facts.bytes)),
+            (_, facts) => facts.map(|facts| facts.bytes.to_string()),
+        };
+        match size {
+            Some(size) if self.has_several_fixtures => Some(format!("{} ({size})", fixture.name)),
+            None if self.has_several_fixtures || !is_on_axis => Some(fixture.name.clone()),
+            size => size,
+        }
+    }
+
+    fn files(&self, key: &str, files: u64, size: Bytes) -> String {
+        self.plain.say(key, context! { files => figures::count(files), size => size.to_string() })
+    }
+
+    /// How many parameters, the fixture among them, set two scenarios apart.
+    pub fn distance(&self, a: usize, b: usize) -> usize {
+        let (plans, results) = (self.scenarios(), &self.summary.scenarios);
+        let differs =
+            |param: &&Param| !plans[b].params.iter().any(|p| p.key == param.key && p.written == param.written);
+        plans[a].params.iter().filter(differs).count() + usize::from(results[a].fixture != results[b].fixture)
+    }
+}
+
+/// `chunked 64 KiB` or `uring depth=16`, less the parameter `without`.
+pub fn case_label(case: &Case, without: Option<&str>) -> String {
+    let params = case.params.iter().filter(|param| param.swept && Some(param.key.as_str()) != without);
+    let speaks_for_itself = |param: &Param| {
+        matches!(param.key.as_str(), "chunk" | "cache" | "method") && !case.settings.params.contains_key(&param.key)
+            || param.key == "chunk" && param.shown.ends_with('B')
+    };
+    let shown = params.map(|param| match speaks_for_itself(param) {
+        true => param.shown.clone(),
+        false => format!("{}={}", param.key, param.shown),
+    });
+    [case.arm.clone()].into_iter().chain(shown).collect::<Vec<_>>().join(" ")
+}
