@@ -1,10 +1,59 @@
 //! `labrun publish`.
 
-use super::exit::{OrUsage, Outcome};
+use super::exit::{Exit, OrUsage, Outcome};
+use super::print;
+use crate::record::Folder;
+use crate::report::publish::{Format, Post, Target, publish};
+use std::path::PathBuf;
 
+/// Write a run's report as a blog post, with its charts and data
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "Examples:
+  labrun publish evidence/scan/2027-01-02T170931Z-laptop --format hugo --to ~/blog
+  labrun publish RUN --format html --to .
+  labrun publish RUN --format devto --to posts --base-url https://example.org/posts")]
+pub struct Args {
+    /// The run's folder
+    run: PathBuf,
+    #[arg(long, value_enum, ignore_case = true)]
+    format: Format,
+    /// The site, or the folder, to write into
+    #[arg(long, value_name = "DIR")]
+    to: PathBuf,
+    /// The address at which DIR will be served: devto needs it, and markdown can use it
+    #[arg(long, value_name = "URL", required_if_eq("format", "devto"), value_parser = web_address)]
+    base_url: Option<String>,
+    /// The name of the post's files [default: the lab's name]
+    #[arg(long, value_name = "NAME")]
+    slug: Option<String>,
+    /// A folder whose templates replace the built-in ones
+    #[arg(long, value_name = "DIR")]
+    templates: Option<PathBuf>,
+    /// Replace the post's files even if they were edited since it was last published
+    #[arg(long)]
+    force: bool,
+}
 
-pub fn run(_: Args) -> Outcome {
-    Err(anyhow::anyhow!("not built yet")).usage()
+fn web_address(text: &str) -> Result<String, &'static str> {
+    let rest = text.strip_prefix("https://").or_else(|| text.strip_prefix("http://")).unwrap_or_default();
+    let is_odd = |c: char| c.is_whitespace() || c.is_control() || "?#<>{}\"\\".contains(c);
+    match rest.is_empty() || rest.contains(is_odd) {
+        true => Err("give the address of a folder, such as https://example.org/posts"),
+        false => Ok(text.to_owned()),
+    }
+}
+
+pub fn run(args: Args) -> Outcome {
+    let templates = args.templates.as_deref();
+    let mut post = Post::of_run(&Folder::new(&args.run), templates).usage()?;
+    if let Some(slug) = &args.slug {
+        post.slug = Post::slug_of(slug);
+    }
+    if args.base_url.is_some() && !matches!(args.format, Format::Devto | Format::Markdown) {
+        print::note(format_args!("--base-url is not used: a post for {} works at any address", args.format));
+    }
+    let base_url = args.base_url.as_deref();
+    let page = publish(&post, &Target { format: args.format, to: &args.to, base_url, templates, force: args.force })?;
+    print::out(print::tame(format_args!("→ {}\n", page.display())))?;
+    Ok(Exit::Done)
 }

@@ -5,6 +5,7 @@
 pub mod chart;
 pub mod figures;
 pub mod language;
+pub mod publish;
 pub mod table;
 pub mod templates;
 pub mod text;
