@@ -3,11 +3,18 @@
 //! The library exists for the `labrun` binary and its tests. Its interface is not stable.
 
 pub mod analysis;
+pub mod arm;
 pub mod cache;
 pub mod cli;
+pub mod fixture;
+pub mod host;
+pub mod interrupt;
+pub mod lab;
 pub mod model;
+pub mod random;
 pub mod record;
 pub mod report;
+pub mod run;
 pub mod stats;
 pub mod sys;
 pub mod units;

@@ -1,6 +1,7 @@
 //! How a command ends.
 
 use super::print;
+use crate::interrupt::Interrupted;
 use std::process::ExitCode;
 
 /// Ordered so that the greatest is the one to report.
@@ -26,7 +27,8 @@ pub type Outcome = Result<Exit, Failure>;
 
 impl<E: Into<anyhow::Error>> From<E> for Failure {
     fn from(error: E) -> Self {
-        Failure { exit: Exit::Failed, error: error.into() }
+        let error = error.into();
+        Failure { exit: if error.is::<Interrupted>() { Exit::Interrupted } else { Exit::Failed }, error }
     }
 }
 
@@ -43,7 +45,10 @@ impl<T, E: Into<anyhow::Error>> OrUsage<T> for Result<T, E> {
 /// Prints the error, if there is one.
 pub fn settle(outcome: Outcome) -> Exit {
     outcome.unwrap_or_else(|failure| {
-        print::error(format_args!("{:#}", failure.error));
+        match failure.exit {
+            Exit::Interrupted => print::note("interrupted"),
+            _ => print::error(format_args!("{:#}", failure.error)),
+        }
         failure.exit
     })
 }

@@ -2,6 +2,7 @@
 //!
 //! Most are stored in evidence, so a field's name and meaning are part of the format: add, never change.
 
+pub mod command;
 mod host;
 mod plan;
 mod sample;

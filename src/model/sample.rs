@@ -58,6 +58,22 @@ pub enum Status {
 }
 
 impl Sample {
+    /// A line with nothing in it yet.
+    pub fn blank(scenario: usize, case: usize, kind: Kind, round: u32) -> Sample {
+        Sample {
+            scenario,
+            case,
+            kind,
+            round,
+            status: Status::Ok,
+            reason: None,
+            stderr: None,
+            cache: None,
+            check: None,
+            measured: None,
+        }
+    }
+
     /// This line ends its case, which then gets no timing at all.
     pub fn ends_case(&self) -> bool {
         match self.status {

@@ -139,6 +139,9 @@ pub struct Settings {
     pub code: Option<Code>,
     #[serde(skip_serializing_if = "is_default")]
     pub params: BTreeMap<String, serde_json::Value>,
+    /// The `params` that came from the top of the lab, which a Python function need not name.
+    #[serde(skip_serializing_if = "is_default")]
+    pub shared_params: Vec<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub env: BTreeMap<String, String>,
     #[serde(skip_serializing_if = "is_default")]

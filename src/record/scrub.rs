@@ -4,6 +4,9 @@ use std::path::Path;
 
 /// The most bytes of captured text that a record keeps in one field.
 const KEPT: usize = 2000;
+const HOME: &str = "~";
+const HOST: &str = "<host>";
+const USER: &str = "<user>";
 
 #[derive(Clone, Debug, Default)]
 pub struct Scrubber {
@@ -18,13 +21,13 @@ impl Scrubber {
         let mut scrubber = Scrubber::default();
         let user = nix::unistd::User::from_uid(nix::unistd::getuid()).ok().flatten();
         for home in std::env::home_dir().iter().chain(user.iter().map(|user| &user.dir)) {
-            scrubber.hide_place(home, "~");
+            scrubber.hide_place(home, HOME);
         }
         let host = nix::unistd::gethostname().unwrap_or_default().to_string_lossy().into_owned();
-        scrubber.hide_name(&host, "<host>");
-        scrubber.hide_name(host.split('.').next().unwrap_or_default(), "<host>");
+        scrubber.hide_name(&host, HOST);
+        scrubber.hide_name(host.split('.').next().unwrap_or_default(), HOST);
         for name in user.map(|user| user.name).into_iter().chain(std::env::var("SUDO_USER")) {
-            scrubber.hide_name(&name, "<user>");
+            scrubber.hide_name(&name, USER);
         }
         scrubber
     }
@@ -44,26 +47,38 @@ impl Scrubber {
         }
     }
 
-    /// For what the user wrote: only paths change, so an arm may share its name with the user.
+    /// For what the user wrote: only home paths change, so an arm may share its name with the user.
     pub fn written(&self, text: &str) -> String {
-        let text =
-            self.places.iter().fold(text.to_owned(), |text, (place, instead)| replace_whole(&text, place, instead));
+        let text = self.homes().fold(text.to_owned(), |text, home| replace_whole(&text, home, HOME));
         self.names
             .iter()
             .fold(text, |text, (name, instead)| text.replace(&format!("/{name}/"), &format!("/{instead}/")))
     }
 
-    /// For what programs and the kernel printed: names go too, and only the end of a long text stays.
+    /// For what programs and the kernel printed: every known place and name goes, and only the end of a long text stays.
     pub fn captured(&self, text: &str) -> String {
-        let text =
-            self.names.iter().fold(self.written(text), |text, (name, instead)| replace_whole(&text, name, instead));
+        let text = self
+            .names
+            .iter()
+            .fold(self.without_places(text), |text, (name, instead)| replace_whole(&text, name, instead));
         text[text.ceil_char_boundary(text.len().saturating_sub(KEPT))..].to_owned()
+    }
+
+    pub fn without_places(&self, text: &str) -> String {
+        self.places.iter().fold(text.to_owned(), |text, (place, instead)| replace_whole(&text, place, instead))
+    }
+
+    pub fn has_hidden_a_name(text: &str) -> bool {
+        text.contains(HOST) || text.contains(USER)
+    }
+
+    fn homes(&self) -> impl Iterator<Item = &str> {
+        self.places.iter().filter(|(_, instead)| instead == HOME).map(|(place, _)| place.as_str())
     }
 
     /// The number of the first line of `text` that names a home directory, anyone's.
     pub fn home_path_line(&self, text: &str) -> Option<usize> {
-        let own = self.places.iter().filter(|(_, instead)| instead == "~").map(|(place, _)| place.as_str());
-        let homes: Vec<&str> = own.chain(["/home", "/Users", "/root", "/var/home"]).collect();
+        let homes: Vec<&str> = self.homes().chain(["/home", "/Users", "/root", "/var/home"]).collect();
         text.lines()
             .position(|line| homes.iter().any(|home| replace_whole(line, home, "") != line))
             .map(|index| index + 1)

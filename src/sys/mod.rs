@@ -2,7 +2,13 @@
 
 #![allow(unsafe_code)]
 
+mod extents;
 mod map;
+mod mark;
 pub mod pagecache;
+mod ring;
 
-pub use map::map_file;
+pub use extents::{clone_range, shares_blocks};
+pub use map::{map_file, map_file_mut};
+pub use mark::mark_trace;
+pub use ring::{Direction, Ring};

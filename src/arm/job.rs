@@ -1,0 +1,115 @@
+//! What the runner and a worker say to each other: one line of JSON each time.
+
+use super::Input;
+use crate::model::command::Invocation;
+use crate::model::{AnswerFrom, Kind, Measured, Settings, WarmBy};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+/// Sent after [`Reply::Ready`], once the cache is in its state.
+pub const GO: &[u8] = b"\n";
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Job {
+    pub task: Task,
+    pub kind: Kind,
+    pub cpus: Vec<usize>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Task {
+    BuiltIn(Box<BuiltIn>),
+    Command(CommandJob),
+    Python(PythonJob),
+    Load(Input, WarmBy),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct BuiltIn {
+    pub settings: Settings,
+    pub input: Option<Input>,
+    pub output: PathBuf,
+    pub seed: u64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct CommandJob {
+    pub invocation: Invocation,
+    pub dir: PathBuf,
+    pub answer: AnswerFrom,
+    pub self_timed: bool,
+    /// More output than this is taken to be endless.
+    pub output_limit: u64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct PythonJob {
+    /// The interpreter and its environment.
+    pub invocation: Invocation,
+    pub dir: PathBuf,
+    pub script: PathBuf,
+    pub function: String,
+    /// Each is passed if the function names it.
+    pub arguments: BTreeMap<String, serde_json::Value>,
+    /// The arguments that the function or `setup` must name.
+    pub required: Vec<String>,
+    pub output_limit: u64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Reply {
+    Ready,
+    Done(Box<Measured>),
+    Unsupported(String),
+    Failed {
+        reason: String,
+        stderr: Option<String>,
+    },
+    /// No fault of the arm: the run stops, and can be resumed.
+    DiskFull(String),
+}
+
+/// Marks an error as something that this host cannot do, rather than something that went wrong.
+#[derive(Debug)]
+pub struct Unsupported(pub String);
+
+/// Marks an error as the failure of the user's program, and carries the end of its standard error.
+#[derive(Debug)]
+pub struct ProgramFailed {
+    pub reason: String,
+    pub stderr: Option<String>,
+}
+
+impl std::fmt::Display for Unsupported {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::fmt::Display for ProgramFailed {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(&self.reason)
+    }
+}
+
+impl std::error::Error for Unsupported {}
+impl std::error::Error for ProgramFailed {}
+
+impl From<anyhow::Error> for Reply {
+    fn from(error: anyhow::Error) -> Reply {
+        use std::io::ErrorKind::{QuotaExceeded, StorageFull};
+        if let Some(Unsupported(cause)) = error.downcast_ref() {
+            Reply::Unsupported(cause.clone())
+        } else if error
+            .downcast_ref::<std::io::Error>()
+            .is_some_and(|cause| matches!(cause.kind(), StorageFull | QuotaExceeded))
+        {
+            Reply::DiskFull(format!("{error:#}"))
+        } else {
+            let stderr = error.downcast_ref::<ProgramFailed>().and_then(|failed| failed.stderr.clone());
+            Reply::Failed { reason: format!("{error:#}"), stderr }
+        }
+    }
+}

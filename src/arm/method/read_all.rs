@@ -1,0 +1,39 @@
+//! The whole file into fresh memory, then the work, then the free.
+
+use super::{Mover, Part, Sink, ended_early};
+use crate::arm::buffer;
+use crate::model::Buffer;
+use anyhow::{Context, Result, ensure};
+use std::io::{Read, Seek, SeekFrom};
+use std::os::unix::fs::FileExt;
+
+pub struct ReadAll;
+
+impl Mover for ReadAll {
+    fn run(&mut self, part: &Part, sink: &mut Sink) -> Result<()> {
+        let extent = part.route.extent();
+        let len = (extent.end - extent.start) as usize;
+        let began = sink.meter.begin();
+        let (mut fresh, mut huge);
+        let bytes: &[u8] = if part.settings.buffer == Buffer::HugePages {
+            huge = buffer::allocate(len, Buffer::HugePages)?;
+            part.open()?.read_exact_at(&mut huge[..len], extent.start).context("read failed")?;
+            &huge[..len]
+        } else if extent == (0..part.size) {
+            fresh = std::fs::read(part.path).with_context(|| format!("cannot read {}", part.path.display()))?;
+            &fresh
+        } else {
+            let mut file = part.open()?;
+            file.seek(SeekFrom::Start(extent.start))?;
+            fresh = Vec::new();
+            fresh.try_reserve_exact(len)?;
+            file.take(len as u64).read_to_end(&mut fresh).context("read failed")?;
+            &fresh
+        };
+        sink.meter.end(began);
+        ensure!(bytes.len() >= len, ended_early(extent.start + bytes.len() as u64));
+        sink.take(extent.start, bytes)?;
+        sink.meter.at_peak();
+        Ok(())
+    }
+}

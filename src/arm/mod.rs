@@ -1,0 +1,33 @@
+//! The sampled process, and the plain code that checks it.
+//!
+//! The runner starts labrun again with a [`Job`]. That worker gets ready, says so, waits while the runner
+//! sets the cache state, does the job under the timer, and sends a [`Reply`].
+
+mod buffer;
+mod builtin;
+mod command;
+mod direct;
+mod filler;
+mod input;
+mod job;
+mod launcher;
+mod meter;
+mod method;
+mod output;
+mod python;
+mod reference;
+mod route;
+mod trace;
+mod usage;
+mod verify;
+mod work;
+mod worker;
+
+pub use command::condense;
+pub use direct::alignment as direct_alignment;
+pub use input::Input;
+pub use job::{BuiltIn, CommandJob, GO, Job, ProgramFailed, PythonJob, Reply, Task, Unsupported};
+pub use reference::{Reference, reference};
+pub use trace::{count_calls, strace_arguments};
+pub use verify::{Output, verify_copy, verify_write};
+pub use worker::{WORKER_FLAG, serve};

@@ -1,0 +1,91 @@
+//! Counts system calls by name from strace's log, between the marks that a worker leaves in it.
+
+use crate::model::Kind;
+use anyhow::{Result, bail};
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::io::BufRead;
+use std::path::Path;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Mark {
+    /// Every call from here on counts.
+    Begin = -81_001,
+    /// Only the calls of programs started from here on count.
+    BeginChildren = -81_002,
+    End = -81_003,
+}
+
+impl Mark {
+    pub fn leave(self, kind: Kind) {
+        if kind == Kind::Trace {
+            crate::sys::mark_trace(self as i32);
+        }
+    }
+
+    fn read(arguments: &str) -> Option<Mark> {
+        let number: i32 = arguments.split([')', ' ']).next()?.parse().ok()?;
+        [Mark::Begin, Mark::BeginChildren, Mark::End].into_iter().find(|mark| *mark as i32 == number)
+    }
+}
+
+/// `-D` keeps the worker a direct child of the runner. Raw arguments spare strace from reading any buffer.
+pub fn strace_arguments(log: &Path) -> Vec<OsString> {
+    let flags = ["-D", "-f", "-qq", "-e", "signal=none", "-e", "raw=!close", "-o"];
+    flags.into_iter().map(OsString::from).chain([log.into()]).collect()
+}
+
+pub fn count_calls(log: impl BufRead) -> Result<BTreeMap<String, u64>> {
+    let mut counts = BTreeMap::new();
+    let (mut region, mut launcher, mut started) = (None, String::new(), false);
+    for line in log.lines() {
+        let line = line?;
+        let Some((pid, (name, arguments))) =
+            line.split_once(' ').and_then(|(pid, call)| Some((pid, call.trim_start().split_once('(')?)))
+        else {
+            continue;
+        };
+        if !name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_') {
+            continue;
+        }
+        match Mark::read(arguments).filter(|_| name == "close") {
+            Some(Mark::End) if region.is_some() => return Ok(counts),
+            Some(mark) => (region, launcher) = (Some(mark), pid.to_owned()),
+            None if region.is_some() => {
+                // Until its exec, a launcher's first child is still labrun's code.
+                started |= name == "execve";
+                if region == Some(Mark::Begin) || started && pid != launcher {
+                    *counts.entry(name.to_owned()).or_default() += 1;
+                }
+            }
+            None => {}
+        }
+    }
+    bail!("strace could not follow the sample: is ptrace denied?")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn counts(log: &str) -> Vec<(String, u64)> {
+        count_calls(log.as_bytes()).unwrap().into_iter().collect()
+    }
+
+    #[test]
+    fn only_calls_between_the_marks_count_and_a_resumed_call_counts_once() {
+        let log = "7 read(0x3) = 1\n7 close(-81001) = -1 EBADF\n8 read(0x3 <unfinished ...>\n7 close(3) = 0\n8 <... read resumed>) = -1 EIO (error)\n7 close(-81003) = -1\n7 write(0x1) = 1\n";
+        assert_eq!(counts(log), [("close".into(), 1), ("read".into(), 1)]);
+    }
+
+    #[test]
+    fn a_command_is_counted_from_its_exec_without_its_launcher() {
+        let log = "7 close(-81002) = -1\n7 clone3(0x1) = 8\n8 dup2(0x1) = 1\n8 execve(0x1) = 0\n7 poll(0x1) = 1\n8 read(0x3) = 0\n7 close(-81003) = -1\n";
+        assert_eq!(counts(log), [("execve".into(), 1), ("read".into(), 1)]);
+    }
+
+    #[test]
+    fn a_log_without_marks_is_no_count() {
+        assert!(count_calls(&b"7 read(0x3) = 1\n"[..]).is_err());
+    }
+}

@@ -1,0 +1,23 @@
+//! The number of newlines, as `wc -l` counts them.
+
+use multiversion::multiversion;
+
+const LANES: usize = 128;
+/// An 8-bit lane overflows after this many rows.
+const ROWS: usize = 255;
+
+#[multiversion(targets("x86_64+avx512f+avx512bw+avx512vl", "x86_64+avx2"))]
+pub fn count_lines(bytes: &[u8]) -> u64 {
+    let (rows, rest) = bytes.as_chunks::<LANES>();
+    let mut total = rest.iter().filter(|byte| **byte == b'\n').count() as u64;
+    for block in rows.chunks(ROWS) {
+        let mut lanes = [0u8; LANES];
+        for row in block {
+            for (lane, byte) in lanes.iter_mut().zip(row) {
+                *lane += u8::from(*byte == b'\n');
+            }
+        }
+        total += super::byte_sum::byte_sum(&lanes);
+    }
+    total
+}

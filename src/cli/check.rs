@@ -1,0 +1,115 @@
+//! `labrun check`.
+
+use super::exit::{Exit, OrUsage, Outcome};
+use super::print;
+use super::run::{Flags, vet};
+use crate::host;
+use crate::lab::{Lab, Machine};
+use crate::model::{Case, Code, Rules};
+use crate::run::DiskNeeds;
+use crate::stats::Confidence;
+use crate::units::Bytes;
+use std::path::{Path, PathBuf};
+
+/// Validate a lab, and print its plan and the disk that it needs. Runs nothing
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  labrun check scan.toml --set fixtures.data.size='1.25 x ram'")]
+pub struct Args {
+    /// The lab files
+    #[arg(required = true, value_name = "LAB")]
+    labs: Vec<PathBuf>,
+    #[command(flatten)]
+    flags: Flags,
+}
+
+pub fn run(Args { labs, flags }: Args) -> Outcome {
+    let machine = Machine::from(&flags.host()?);
+    for path in labs {
+        let lab = Lab::load(&path, &flags.edits.overrides(), machine).usage()?;
+        vet(&lab, &flags)?;
+        let text = if flags.telling.json {
+            serde_json::to_string_pretty(&lab.plan)?
+        } else {
+            print::tame(describe(&lab, &flags.scratch).join("\n"))
+        };
+        print::out(text + "\n")?;
+    }
+    Ok(Exit::Done)
+}
+
+fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+fn describe(lab: &Lab, scratch: &Path) -> Vec<String> {
+    let (plan, experiment) = (&lab.plan, &lab.plan.experiment);
+    let mut lines = vec![plan.words.title.clone().unwrap_or_else(|| plan.name.clone())];
+    let width = experiment.cases().map(|case| console::measure_text_width(&case.id)).max().unwrap_or(0);
+    for scenario in &experiment.scenarios {
+        let fixed: String = scenario
+            .params
+            .iter()
+            .filter(|param| !param.swept)
+            .map(|param| format!(" {}={}", param.key, param.written))
+            .collect();
+        lines.push(format!("\n{}{fixed}", scenario.id).trim_end().to_owned());
+        for (index, case) in scenario.cases.iter().enumerate() {
+            let role = if index == scenario.baseline { " (baseline)" } else { "" };
+            lines.push(format!(
+                "  {}  {}{role}",
+                console::pad_str(&case.id, width, console::Alignment::Left, None),
+                doing(case)
+            ));
+        }
+    }
+    let sizes =
+        [(experiment.scenarios.len(), "scenario"), (experiment.cases().count(), "case"), (plan.claims.len(), "claim")];
+    lines.push(format!("\n{}", sizes.map(|(number, noun)| count(number, noun)).join(", ")));
+    lines.push(format!(
+        "rounds: {}",
+        rounds(&experiment.rules, Confidence::for_pairs(experiment.pairs()).rounds_needed())
+    ));
+    let needs = DiskNeeds::of(lab, None);
+    let lack = host::free_space(scratch)
+        .ok()
+        .filter(|free| *free < needs.in_scratch())
+        .map(|free| format!(", but only {} is free", free.rounded()));
+    lines.push(format!("disk: {} in {}{}", needs.in_scratch(), scratch.display(), lack.unwrap_or_default()));
+    lines.extend(needs.outputs.iter().filter_map(|(dir, bytes)| Some(format!("disk: {bytes} in {}", dir.as_ref()?))));
+    lines.extend(experiment.commands().iter().map(|command| format!("runs: {command}")));
+    lines
+}
+
+/// The case's settings, without the defaults and what its id already says.
+fn doing(case: &Case) -> String {
+    let settings = &case.settings;
+    let lead = match &settings.code {
+        Some(Code::Command { command, .. }) => command.clone(),
+        Some(Code::Python { script, function, .. }) => format!("{script}:{function}"),
+        None => settings.method.unwrap_or_default().to_string(),
+    };
+    let fields = serde_json::to_value(settings).ok().and_then(|value| value.as_object().cloned()).unwrap_or_default();
+    let shown = fields.into_iter().filter_map(|(key, value)| match (key.as_str(), &value) {
+        ("method" | "code" | "shared_params", _) | (_, serde_json::Value::Null) => None,
+        ("warm_by", value) if value == "read" => None,
+        _ if case.params.iter().any(|param| param.key == key) => None,
+        ("chunk" | "offset" | "length" | "memory_limit", _) => Some(format!("{key} {}", Bytes(value.as_u64()?))),
+        ("work" | "cache", _) => Some(crate::model::command::as_text(&value)),
+        (_, serde_json::Value::Bool(true)) => Some(key),
+        _ => Some(format!("{key} {}", crate::model::command::as_text(&value))),
+    });
+    std::iter::once(lead).chain(shown).collect::<Vec<_>>().join(", ")
+}
+
+fn rounds(rules: &Rules, needed: u32) -> String {
+    match rules.rounds {
+        Some(rounds) if rounds < needed => format!("{rounds}, too few for a verdict, which takes {needed}"),
+        Some(rounds) => rounds.to_string(),
+        None => format!(
+            "at least {}, then until the intervals are within ±{}% or a scenario has had {}",
+            needed.max(20),
+            crate::units::significant(rules.precision * 100.0),
+            rules.budget
+        ),
+    }
+}

@@ -1,0 +1,79 @@
+//! The progress bar. It has no thread of its own, so it is drawn between samples and never during one.
+
+use super::print;
+use crate::model::Plan;
+use crate::run::{Observer, Outlook};
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use std::time::{Duration, Instant};
+
+const STEPS: u64 = 1000;
+const REDRAW: Duration = Duration::from_millis(200);
+
+pub struct Progress {
+    bar: ProgressBar,
+    scenarios: Vec<String>,
+    /// The scenario being sampled, and the time spent on it so far.
+    current: Option<(usize, Duration)>,
+    /// How many this process has finished, and in what time.
+    finished: (u32, Duration),
+    drawn: Instant,
+}
+
+impl Default for Progress {
+    fn default() -> Self {
+        let style = ProgressStyle::with_template("{bar:24.cyan/blue} {wide_msg}")
+            .expect("the template is constant")
+            .progress_chars("━━─");
+        let bar = ProgressBar::with_draw_target(Some(STEPS), ProgressDrawTarget::stderr()).with_style(style);
+        Progress { bar, scenarios: Vec::new(), current: None, finished: (0, Duration::ZERO), drawn: Instant::now() }
+    }
+}
+
+impl Progress {
+    pub fn follow(&mut self, plan: &Plan) {
+        let name = |id: &String| print::tame(if id.is_empty() { &plan.name } else { id });
+        self.scenarios = plan.experiment.scenarios.iter().map(|scenario| name(&scenario.id)).collect();
+    }
+}
+
+impl Observer for Progress {
+    fn stage(&mut self, doing: &str) {
+        self.bar.set_message(print::tame(doing));
+    }
+
+    fn sampling(&mut self, scenario: usize, outlook: Outlook) {
+        let (name, count) = (&self.scenarios[scenario], self.scenarios.len());
+        let before = self.current.replace((scenario, outlook.elapsed));
+        let is_new = before.is_none_or(|(earlier, _)| earlier != scenario);
+        if let Some((_, spent)) = before.filter(|_| is_new) {
+            self.finished = (self.finished.0 + 1, self.finished.1 + spent);
+        }
+        if self.bar.is_hidden() {
+            // A log gets one line a scenario.
+            if is_new {
+                print::note(format_args!("[{}/{count}] {name}", scenario + 1));
+            }
+        } else if is_new || self.drawn.elapsed() >= REDRAW {
+            let spent = self.finished.1 + outlook.elapsed;
+            let left = outlook.left + (spent + outlook.left) / (self.finished.0 + 1) * (count - scenario - 1) as u32;
+            self.bar.set_position((STEPS as f64 * spent.div_duration_f64(spent + left)) as u64);
+            self.bar.set_message(format!(
+                "{:#} left · {}/{count} {name} · round {}",
+                indicatif::HumanDuration(left),
+                scenario + 1,
+                outlook.rounds + 1
+            ));
+            self.drawn = Instant::now();
+        }
+    }
+
+    fn notice(&mut self, text: &str) {
+        self.bar.suspend(|| print::note(text));
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        self.bar.finish_and_clear();
+    }
+}

@@ -1,0 +1,164 @@
+//! Turns a TOML lab into a validated plan. It reads files and runs nothing.
+
+mod claims;
+mod code;
+mod files;
+mod fixtures;
+mod keys;
+mod node;
+mod only;
+mod overrides;
+mod plan;
+mod problem;
+mod scenarios;
+mod schema;
+mod select;
+mod sense;
+mod settings;
+pub mod shipped;
+mod sweep;
+mod value;
+
+pub use code::shell_operator;
+pub use keys::MAX_ROUNDS;
+pub use problem::suggest;
+pub use schema::schema;
+pub use value::Machine;
+
+use crate::model::{Claim, Plan, Words};
+use crate::record::{Header, LabFiles, Scrubber};
+use crate::units::Bytes;
+use anyhow::{Context, Result, bail, ensure};
+use keys::Keyed;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+/// What the command line changes in a lab.
+#[derive(Clone, Debug, Default)]
+pub struct Overrides {
+    /// `key=value`, applied in order.
+    pub set: Vec<String>,
+    pub only: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Lab {
+    pub plan: Plan,
+    /// The plan before `--only`, which is what the notes speak of.
+    pub whole_plan: Plan,
+    /// Absolute. Paths are relative to it, and commands run in it.
+    pub dir: PathBuf,
+    /// The lab file's name among `files`.
+    pub file: String,
+    pub files: LabFiles,
+    pub overrides: Overrides,
+    machine: Machine,
+}
+
+impl Lab {
+    pub fn load(path: &Path, overrides: &Overrides, machine: Machine) -> Result<Lab> {
+        let bytes = read_at_most(path, keys::MAX_LAB_BYTES)
+            .with_context(|| format!("cannot read the lab {}", path.display()))?;
+        let text = String::from_utf8(bytes)
+            .with_context(|| format!("{} is not UTF-8 text: save it as UTF-8", path.display()))?;
+        Lab::parse(path, &text, overrides, machine)
+    }
+
+    /// The lab that `path` would be if it held `text`.
+    pub fn parse(path: &Path, text: &str, overrides: &Overrides, machine: Machine) -> Result<Lab> {
+        let dir = std::path::absolute(path)?.parent().map(Path::to_owned).unwrap_or_default();
+        let name = path.file_stem().unwrap_or_default().to_string_lossy();
+        let read = || {
+            let mut tree = node::parse(text)?;
+            for (text, source) in overrides.set.iter().zip(1..) {
+                overrides::apply(&mut tree, source, text)?;
+            }
+            let keyed = Keyed::new(&tree, &[keys::LAB, keys::SETTING])?;
+            let (mut plan, groups) = plan::read(&name, &keyed, machine)?;
+            let files = files::gather(&dir, &keyed, &groups, &mut plan)?;
+            Ok((plan, files))
+        };
+        let (whole_plan, mut files) = read().map_err(|problem: problem::Problem| match problem.at.source {
+            0 => problem.render(&path.to_string_lossy(), text),
+            source => problem.render("--set", &overrides.set[source - 1]),
+        })?;
+        let file = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        files.insert(file.clone(), text.into());
+        let plan = only::narrow(whole_plan.clone(), &overrides.only)?;
+        Ok(Lab { plan, whole_plan, dir, file, files, overrides: overrides.clone(), machine })
+    }
+
+    /// This lab without what the command line did to its experiment.
+    pub fn as_written(&self) -> Result<Lab> {
+        let text = String::from_utf8_lossy(&self.files[&self.file]);
+        let mut written = Lab::parse(&self.dir.join(&self.file), &text, &Overrides::default(), self.machine)?;
+        (written.whole_plan.words, written.plan.words, written.files) =
+            (self.plan.words.clone(), self.plan.words.clone(), self.files.clone());
+        Ok(written)
+    }
+
+    pub fn notes(&self) -> String {
+        let notes = self.plan.words.notes.as_ref().and_then(|name| self.files.get(name));
+        notes.map(|bytes| String::from_utf8_lossy(bytes).into_owned()).unwrap_or_default()
+    }
+
+    /// Refuses unless this lab measures just what the run did: the same plan, and the same scripts.
+    pub fn ensure_same_experiment(&self, header: &Header, files_as_run: &LabFiles) -> Result<()> {
+        let scrubber = Scrubber::for_this_user();
+        let (now, then) = (scrubber.json(&self.plan.experiment)?, serde_json::to_value(&header.plan.experiment)?);
+        if let Some(difference) = first_difference(&then, &now, "experiment") {
+            bail!("the experiment itself has changed since the run ({difference}): run the lab again");
+        }
+        let is_words = |name: &String| {
+            *name == header.lab_file
+                || [&header.plan.words.notes, &self.plan.words.notes].iter().any(|notes| notes.as_ref() == Some(name))
+        };
+        for (name, bytes) in files_as_run.iter().filter(|(name, _)| !is_words(name)) {
+            ensure!(
+                self.files.get(name).is_none_or(|now| now == bytes),
+                "the experiment itself has changed since the run ({name} was edited): run the lab again"
+            );
+        }
+        Ok(())
+    }
+}
+
+/// The edited words and claims of the lab at `path`, for a run that it must otherwise match.
+pub fn revision(path: &Path, header: &Header, files_as_run: &LabFiles) -> Result<(Words, Vec<Claim>, LabFiles)> {
+    let overrides = Overrides { set: header.overrides.clone(), only: header.only.clone() };
+    let lab = Lab::load(path, &overrides, Machine::from(&header.host))?;
+    lab.ensure_same_experiment(header, files_as_run)?;
+    Ok((lab.plan.words, lab.plan.claims, lab.files))
+}
+
+fn first_difference(then: &serde_json::Value, now: &serde_json::Value, path: &str) -> Option<String> {
+    use serde_json::Value::{Array, Null, Object};
+    match (then, now) {
+        _ if then == now => None,
+        (Object(a), Object(b)) => a
+            .keys()
+            .chain(b.keys())
+            .find_map(|key| first_difference(a.get(key).unwrap_or(&Null), b.get(key).unwrap_or(&Null), key)),
+        (Array(a), Array(b)) if a.len() == b.len() => a.iter().zip(b).find_map(|(a, b)| first_difference(a, b, path)),
+        (Array(a), Array(b)) => Some(format!("there were {} {path}, and now there are {}", a.len(), b.len())),
+        _ => Some(format!("`{path}` was {then}, and now is {now}")),
+    }
+}
+
+fn read_at_most(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    std::fs::File::open(path)?.take(limit + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > limit {
+        Err(io::Error::other(format!("it is larger than the limit of {}", Bytes(limit))))
+    } else {
+        Ok(bytes)
+    }
+}
+
+/// Where a path from a lab leads: `~/` is the home directory, and a relative path starts at the lab's folder.
+pub fn place(dir: &Path, written: &str) -> PathBuf {
+    match written.strip_prefix("~/").zip(std::env::home_dir()) {
+        Some((rest, home)) => home.join(rest),
+        None => dir.join(written),
+    }
+}

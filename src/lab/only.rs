@@ -1,0 +1,40 @@
+//! `--only`: narrows a plan to some arms and the baseline.
+
+use super::problem::suggest;
+use crate::model::{Case, ClaimPair, Plan};
+use anyhow::{Result, ensure};
+use std::collections::BTreeSet;
+
+pub fn narrow(mut plan: Plan, only: &[String]) -> Result<Plan> {
+    if only.is_empty() {
+        return Ok(plan);
+    }
+    let is_named = |case: &Case, name: &String| case.arm == *name || case.id == *name;
+    for name in only {
+        let arms: BTreeSet<&String> = plan.experiment.cases().map(|case| &case.arm).collect();
+        ensure!(
+            plan.experiment.cases().any(|case| is_named(case, name)),
+            "--only: the lab has no arm `{name}`: {}",
+            suggest(name, arms)
+        );
+    }
+    let mut kept_by_scenario = Vec::new();
+    for scenario in &mut plan.experiment.scenarios {
+        let stays = |index: &usize| {
+            *index == scenario.baseline || only.iter().any(|name| is_named(&scenario.cases[*index], name))
+        };
+        let kept: Vec<usize> = (0..scenario.cases.len()).filter(stays).collect();
+        scenario.baseline = kept.partition_point(|index| *index < scenario.baseline);
+        scenario.cases = kept.iter().map(|index| scenario.cases[*index].clone()).collect();
+        kept_by_scenario.push(kept);
+    }
+    for claim in &mut plan.claims {
+        let renumbered = claim.pairs.iter().map(|pair| {
+            let place = |old| kept_by_scenario[pair.scenario].binary_search(&old).ok();
+            Some(ClaimPair { scenario: pair.scenario, first: place(pair.first)?, second: place(pair.second)? })
+        });
+        // A claim with only some of its pairs could hold for the wrong reason.
+        claim.pairs = renumbered.collect::<Option<_>>().unwrap_or_default();
+    }
+    Ok(plan)
+}

@@ -1,0 +1,114 @@
+//! Reads the whole tree of a lab into a plan.
+
+use super::keys::{self, Keyed};
+use super::node::{Entry, Node, Value};
+use super::problem::{At, Checked};
+use super::select::Selector;
+use super::sweep::Axis;
+use super::value::Machine;
+use super::{claims, fixtures, scenarios};
+use crate::model::{Answers, Experiment, Plan, Rules, Words};
+use crate::units::Nanos;
+
+const DEFAULT_SEED: u64 = 81;
+const SECOND: u64 = 1_000_000_000;
+
+/// The plan, and each group of settings as written: the top of the lab, then the arms.
+pub fn read(name: &str, keyed: &Keyed, machine: Machine) -> Checked<(Plan, Vec<Vec<Axis>>)> {
+    let rules = rules(keyed, machine)?;
+    let variants = keyed
+        .entry("fixtures")
+        .map(|table| fixtures::read(table, rules.seed, machine))
+        .transpose()?
+        .unwrap_or_default();
+    let top = scenarios::setting_axes(keyed, machine)?;
+    let arms = scenarios::read_arms(keyed.entry("arms"), &top, machine)?;
+    let mut experiment = Experiment {
+        rules,
+        build: keyed.value("build", machine)?,
+        versions: keyed.texts("versions")?,
+        syscalls: keyed.value("syscalls", machine)?.unwrap_or(false),
+        scenarios: scenarios::build(&top, &variants, &arms)?,
+        fixtures: variants.into_iter().map(|variant| variant.fixture).collect(),
+    };
+    if let Some(baseline) = keyed.entry("baseline") {
+        set_baselines(&mut experiment, &baseline.node, machine)?;
+    }
+    for expectation in keyed.entry("expect").map_or(&[][..], |expect| expect.node.items()) {
+        set_expectation(&mut experiment, expectation, machine)?;
+    }
+    let claims = claims::read(
+        keyed.entry("claims").map_or(&[], |claims| claims.node.items()),
+        &Selector { experiment: &experiment, machine },
+    )?;
+    let words = Words {
+        title: keyed.value("title", machine)?,
+        question: keyed.value("question", machine)?,
+        tags: keyed.texts("tags")?,
+        notes: keyed.value("notes", machine)?,
+        language: keyed.value::<String>("language", machine)?.map_or("en".into(), |code| code.to_lowercase()),
+    };
+    let groups = std::iter::once(top).chain(arms.into_iter().map(|arm| arm.axes)).collect();
+    Ok((Plan { name: name.into(), words, claims, experiment }, groups))
+}
+
+fn rules(keyed: &Keyed, machine: Machine) -> Checked<Rules> {
+    let margin = keyed.value("margin", machine)?.unwrap_or(0.03);
+    let timeout = keyed.value("timeout", machine)?.unwrap_or(Nanos(600 * SECOND));
+    if let Some(entry) = keyed.entry("timeout").filter(|_| timeout.0 == 0) {
+        return entry.node.at.refuse("no sample can finish in no time", "give a longer `timeout`");
+    }
+    Ok(Rules {
+        rounds: keyed.value("rounds", machine)?,
+        warmup: keyed.value("warmup", machine)?.unwrap_or(1),
+        margin,
+        precision: keyed.value("precision", machine)?.unwrap_or(margin / 2.0),
+        budget: keyed.value("budget", machine)?.unwrap_or(Nanos(3 * SECOND)),
+        timeout,
+        seed: keyed.value("seed", machine)?.unwrap_or(DEFAULT_SEED),
+        answers: keyed.value("answers", machine)?.unwrap_or(Answers::Agree),
+    })
+}
+
+fn set_baselines(experiment: &mut Experiment, side: &Node, machine: Machine) -> Checked<()> {
+    let selector = Selector { experiment, machine };
+    let ids = selector.cases(side)?;
+    let first_named = experiment.scenarios.iter().map(|scenario| {
+        let found = scenario.cases.iter().position(|case| ids.contains(case.id.as_str()));
+        found.ok_or_else(|| {
+            side.at.problem(
+                format!("scenario `{}` has no such case", scenario.id),
+                "choose a baseline that every scenario has",
+            )
+        })
+    });
+    let baselines = first_named.collect::<Checked<Vec<usize>>>()?;
+    experiment.scenarios.iter_mut().zip(baselines).for_each(|(scenario, baseline)| scenario.baseline = baseline);
+    Ok(())
+}
+
+fn set_expectation(experiment: &mut Experiment, node: &Node, machine: Machine) -> Checked<()> {
+    let (answer, filter): (&Node, Option<&Entry>) = match &node.value {
+        Value::Table(entries) => {
+            let keyed = Keyed::new(entries, &[keys::EXPECTATION])?;
+            let answer = keyed.entry("answer").or(keyed.entry("value"));
+            (&answer.ok_or_else(|| missing_answer(node.at))?.node, keyed.entry("where"))
+        }
+        _ => (node, None),
+    };
+    let text = answer.text("expect")?.trim().to_owned();
+    for index in (Selector { experiment, machine }).scenarios(filter)? {
+        let scenario = &mut experiment.scenarios[index];
+        if scenario.expect.replace(text.clone()).is_some() {
+            return node.at.refuse(
+                format!("scenario `{}` has two expected answers", scenario.id),
+                "give each a `where`, as in { answer = 42, where = { size = \"16MiB\" } }",
+            );
+        }
+    }
+    Ok(())
+}
+
+fn missing_answer(at: At) -> super::problem::Problem {
+    at.problem("an expectation needs its `answer`", "as in { answer = 42, where = { size = \"16MiB\" } }")
+}

@@ -1,0 +1,144 @@
+//! Multiplies fixtures, top-level sweeps and arms into scenarios and cases.
+
+use super::fixtures::Variant;
+use super::keys::{self, Keyed};
+use super::node::{Entry, Value};
+use super::problem::{At, Checked};
+use super::settings::Offer;
+use super::sweep::{self, Axis, Choice, Picks};
+use super::value::Machine;
+use crate::model::{Case, Param, Scenario};
+use std::collections::{HashMap, HashSet};
+
+pub struct Arm {
+    pub name: String,
+    pub at: At,
+    pub axes: Vec<Axis>,
+}
+
+/// The settings among `keyed`, in file order.
+pub fn setting_axes(keyed: &Keyed, machine: Machine) -> Checked<Vec<Axis>> {
+    let mut axes = Vec::new();
+    for (key, entry) in keyed.0.iter().filter(|(key, _)| keys::find(key.name, &[keys::SETTING]).is_some()) {
+        axes.extend(sweep::axes(key, entry, machine)?);
+    }
+    Ok(axes)
+}
+
+pub fn read_arms(table: Option<&Entry>, top: &[Axis], machine: Machine) -> Checked<Vec<Arm>> {
+    const EXAMPLE: &str = "[arms] mmap = { method = \"mmap\" }";
+    let entries = table.map(|table| table.node.table("`arms`", EXAMPLE)).transpose()?.unwrap_or_default();
+    if entries.is_empty() {
+        return table
+            .map_or(At::default(), |table| table.at)
+            .refuse("the lab has no arms", format!("add some, as in {EXAMPLE}"));
+    }
+    entries.iter().map(|entry| read_arm(entry, top, machine)).collect()
+}
+
+fn read_arm(entry: &Entry, top: &[Axis], machine: Machine) -> Checked<Arm> {
+    if !matches!(entry.node.value, Value::Table(_)) && keys::find(&entry.name, &[keys::LAB, keys::SETTING]).is_some() {
+        return entry.at.refuse(
+            format!("`{}` stands under [arms], where it would be an arm", entry.name),
+            "move it above the first [table], or into an arm",
+        );
+    }
+    if entry.name.trim().is_empty() {
+        return entry.at.refuse("an arm needs a name", "give it one");
+    }
+    let settings = entry.node.table("an arm", "{ method = \"mmap\" } or { command = \"wc -l {file}\" }")?;
+    let axes = setting_axes(&Keyed::new(settings, &[keys::SETTING])?, machine)?;
+    let overrides_a_sweep = |own: &&Choice| top.iter().any(|shared| shared[0].param.swept && shared[0].same_key(own));
+    if let Some(own) = axes.iter().map(|axis| &axis[0]).find(overrides_a_sweep) {
+        let seen = format!("arm `{}` overrides `{}`, which the lab sweeps", entry.name, own.param.key);
+        return own.key_at.refuse(seen, "remove it here, or move the sweep into the arms");
+    }
+    Ok(Arm { name: entry.name.clone(), at: entry.at, axes })
+}
+
+/// For each key as written, why no case has used it so far. `None` once one has.
+#[derive(Default)]
+struct Unused<'a>(HashMap<(usize, usize, &'a str), (&'a Choice, Option<String>)>);
+
+impl<'a> Unused<'a> {
+    fn note(&mut self, choice: &'a Choice, refusal: Option<String>) {
+        let (_, so_far) = self
+            .0
+            .entry((choice.key_at.source, choice.key_at.start, &choice.param.key))
+            .or_insert((choice, refusal.clone()));
+        if refusal.is_none() {
+            *so_far = None;
+        }
+    }
+
+    fn check(self) -> Checked<()> {
+        let unused = self.0.into_iter().filter_map(|(place, (choice, why))| Some((place, choice, why?)));
+        match unused.min_by_key(|(place, ..)| *place) {
+            Some((_, choice, why)) => choice.key_at.refuse(format!("nothing uses `{}` here", choice.param.key), why),
+            None => Ok(()),
+        }
+    }
+}
+
+pub fn build(top: &[Axis], variants: &[Variant], arms: &[Arm]) -> Checked<Vec<Scenario>> {
+    let first_sweep = top.iter().find(|axis| axis.len() > 1).map_or(arms[0].at, |axis| axis[0].key_at);
+    let shared_picks = sweep::multiply(top, first_sweep)?;
+    let (mut arm_picks, mut cases) = (Vec::new(), 0);
+    for arm in arms {
+        let picks: Vec<Picks> = sweep::multiply(&arm.axes, arm.at)?.into_iter().map(Picks).collect();
+        cases += picks.len() * shared_picks.len() * variants.len().max(1);
+        sweep::check_count(cases, arm.at)?;
+        arm_picks.push((arm, picks));
+    }
+    let mut unused = Unused::default();
+    let mut scenarios = Vec::new();
+    for shared in shared_picks.into_iter().map(Picks) {
+        for index in 0..variants.len().max(1) {
+            let variant = variants.get(index);
+            let mut cases = Vec::new();
+            for (arm, picks) in &arm_picks {
+                cases.extend(cases_of(arm, picks, &shared, variant, &mut unused)?);
+            }
+            let mut params = variant.map(|variant| variant.params.clone()).unwrap_or_default();
+            params.extend(shared.swept());
+            params.extend(common_cache(&cases).filter(|_| params.iter().all(|param| param.key != "cache")));
+            let id = Param::id(variant.map_or("", |variant| &variant.fixture.name), &params);
+            scenarios.push(Scenario { id, fixture: variant.map(|_| index), params, baseline: 0, cases, expect: None });
+        }
+    }
+    unused.check()?;
+    Ok(scenarios)
+}
+
+fn cases_of<'a>(
+    arm: &Arm,
+    picks: &'a [Picks<'a>],
+    shared: &Picks<'a>,
+    variant: Option<&'a Variant>,
+    unused: &mut Unused<'a>,
+) -> Checked<Vec<Case>> {
+    let (mut cases, mut ids) = (Vec::new(), HashSet::new());
+    for own in picks {
+        let offer = Offer::new(own, shared, variant.map(|variant| &variant.fixture))?;
+        for choice in &offer.all.0 {
+            unused.note(choice, offer.refusal(choice));
+        }
+        // A sweep that this case cannot use would only repeat it.
+        let params = Picks(own.0.iter().filter(|choice| offer.refusal(choice).is_none()).copied().collect()).swept();
+        let id = Param::id(&arm.name, &params);
+        if ids.insert(id.clone()) {
+            cases.push(Case { id, arm: arm.name.clone(), params, settings: offer.settle(arm.at)? });
+        }
+    }
+    Ok(cases)
+}
+
+/// The cache state as a parameter of the scenario, when all its cases have the same.
+fn common_cache(cases: &[Case]) -> Option<Param> {
+    let state = cases[0]
+        .settings
+        .cache
+        .filter(|state| cases.iter().all(|case| case.settings.cache == Some(*state)))?
+        .to_string();
+    Some(Param { key: "cache".into(), value: state.clone().into(), written: state.clone(), shown: state, swept: false })
+}

@@ -1,0 +1,137 @@
+//! The one rule: a list is a sweep, and sweeps multiply in file order.
+
+use super::keys::{Key, Kind, MAX_CASES};
+use super::node::{Entry, Value};
+use super::problem::{At, Checked};
+use super::value::{self, Machine};
+use crate::model::Param;
+use serde::de::DeserializeOwned;
+
+/// One value of one key, with where it was written.
+#[derive(Clone, Debug)]
+pub struct Choice {
+    /// The key's name. For a member of `params` or `env`, that table's name: its own is in `param`.
+    pub key: &'static str,
+    pub param: Param,
+    pub key_at: At,
+    pub at: At,
+}
+
+impl Choice {
+    pub fn same_key(&self, other: &Choice) -> bool {
+        self.key == other.key && self.param.key == other.param.key
+    }
+}
+
+/// The values of one key. A key without a list has one.
+pub type Axis = Vec<Choice>;
+
+/// One axis, or one for each member of `params` or `env`.
+pub fn axes(key: &'static Key, entry: &Entry, machine: Machine) -> Checked<Vec<Axis>> {
+    match key.kind {
+        Kind::Named => {
+            let members = entry.node.table(&format!("`{}`", key.name), &format!("{} = {{ name = 1 }}", key.name))?;
+            members.iter().map(|member| axis(key, member, machine)).collect()
+        }
+        _ => Ok(vec![axis(key, entry, machine)?]),
+    }
+}
+
+fn axis(key: &'static Key, entry: &Entry, machine: Machine) -> Checked<Axis> {
+    let items = entry.node.items();
+    if items.is_empty() || items.len() > MAX_CASES {
+        return entry.node.at.refuse(
+            format!("the sweep of `{}` has {} values", entry.name, items.len()),
+            format!("give from 1 to {MAX_CASES}"),
+        );
+    }
+    let (mut axis, mut seen) = (Axis::new(), std::collections::HashSet::new());
+    for item in items {
+        let mut param = value::read(key, item, machine)?;
+        param.swept = matches!(entry.node.value, Value::List(_));
+        if let Kind::Named = key.kind {
+            check_name(key.name, entry)?;
+            param.key = entry.name.clone();
+        }
+        if key.name == "command" && param.swept && param.written.starts_with(['-', '{']) {
+            return item.at.refuse(
+                "a list of commands is a sweep, not a command's words",
+                "write the whole command as one string",
+            );
+        }
+        if !seen.insert(param.written.clone()) {
+            return item.at.refuse(format!("the sweep of `{}` has {} twice", entry.name, param.shown), "remove one");
+        }
+        axis.push(Choice { key: key.name, param, key_at: entry.at, at: item.at });
+    }
+    Ok(axis)
+}
+
+fn check_name(table: &str, entry: &Entry) -> Checked<()> {
+    if entry.name.is_empty() || !entry.name.chars().all(|c| c.is_alphanumeric() || c == '_' || c == '-') {
+        entry.at.refuse(format!("`{}` cannot be a name in `{table}`", entry.name), "use letters, digits, `_` and `-`")
+    } else if table == "params" && (entry.name == "file" || entry.name == "out") {
+        entry.at.refuse(format!("`{}` is filled in by labrun", entry.name), "give the parameter another name")
+    } else {
+        Ok(())
+    }
+}
+
+/// Every way to take one item from each list, the first list changing slowest. Refuses before it builds too many.
+pub fn multiply<T>(lists: &[Vec<T>], at: At) -> Checked<Vec<Vec<&T>>> {
+    let count = lists.iter().fold(1usize, |count, list| count.saturating_mul(list.len()));
+    check_count(count, at)?;
+    let nth = |mut rest: usize| {
+        let mut picks: Vec<&T> = Vec::with_capacity(lists.len());
+        for list in lists.iter().rev() {
+            picks.push(&list[rest % list.len()]);
+            rest /= list.len();
+        }
+        picks.reverse();
+        picks
+    };
+    Ok((0..count).map(nth).collect())
+}
+
+pub fn check_count(cases: usize, at: At) -> Checked<()> {
+    if cases > MAX_CASES {
+        at.refuse(format!("the sweeps multiply to more than {MAX_CASES} cases"), "shorten them, or split the lab")
+    } else {
+        Ok(())
+    }
+}
+
+/// One value for each of some keys.
+#[derive(Clone, Default)]
+pub struct Picks<'a>(pub Vec<&'a Choice>);
+
+impl<'a> Picks<'a> {
+    pub fn get(&self, key: &str) -> Option<&'a Choice> {
+        self.0.iter().find(|choice| choice.key == key).copied()
+    }
+
+    pub fn value<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
+        self.get(key).map(|choice| value::typed(&choice.param))
+    }
+
+    pub fn swept(&self) -> Vec<Param> {
+        self.0.iter().filter(|choice| choice.param.swept).map(|choice| choice.param.clone()).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), cases: 64, ..Default::default() })]
+        #[test]
+        fn sweeps_give_every_combination_once_in_file_order(lengths in prop::collection::vec(1usize..5, 0..5)) {
+            let lists: Vec<Vec<usize>> = lengths.iter().map(|length| (0..*length).collect()).collect();
+            let combinations = multiply(&lists, At::default()).unwrap();
+            prop_assert_eq!(combinations.len(), lengths.iter().product::<usize>());
+            prop_assert!(combinations.is_sorted_by(|a, b| a < b));
+        }
+    }
+}

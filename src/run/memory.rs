@@ -1,0 +1,62 @@
+//! Refuses a case that cannot fit in memory, before the kernel would kill it.
+
+use super::inputs::Prepared;
+use crate::arm::Unsupported;
+use crate::host;
+use crate::model::{CacheState, Method, Settings};
+use crate::units::{Bytes, MIB};
+use anyhow::{Result, bail};
+
+/// For the process itself, its page tables and readahead.
+const RESERVE: u64 = 8 * MIB;
+
+#[derive(Default)]
+pub struct Budget {
+    available: Option<Bytes>,
+}
+
+impl Budget {
+    pub fn now() -> Budget {
+        Budget { available: host::available_memory() }
+    }
+
+    pub fn ensure_fits(&self, settings: &Settings, fixture: Option<&Prepared>) -> Result<()> {
+        let Some(room) = self.available.into_iter().chain(settings.memory_limit).min() else { return Ok(()) };
+        // A fixture on tmpfs has been paid for already.
+        let cached = fixture
+            .filter(|fixture| settings.cache == Some(CacheState::Warm) && !fixture.facts.storage.is_memory())
+            .map_or(0, |fixture| fixture.facts.bytes.0);
+        let buffers = buffer_bytes(settings, fixture);
+        let fits = |bytes: u64| bytes.saturating_add(RESERVE) <= room.0 / 20 * 19;
+        let (what, needed, remedy) = match settings.method {
+            _ if fits(cached.saturating_add(buffers)) => return Ok(()),
+            _ if !fits(cached) => {
+                ("a warm cache", cached, "cache = \"steady\" is the state for a file larger than memory")
+            }
+            Some(Method::ReadAll) => ("`read-all`", cached + buffers, "a method that streams needs no such room"),
+            _ => ("this arm", cached.saturating_add(buffers), "lower `chunk`, `depth` or `threads`"),
+        };
+        let limit = if Some(room) == settings.memory_limit { "`memory_limit` is" } else { "this host has" };
+        bail!(Unsupported(format!(
+            "{what} needs {} of memory with some to spare, and {limit} {}: {remedy}",
+            Bytes(needed).rounded(),
+            room.rounded()
+        )))
+    }
+}
+
+fn buffer_bytes(settings: &Settings, fixture: Option<&Prepared>) -> u64 {
+    let largest_file = fixture.and_then(|fixture| fixture.survey.sizes.iter().max().copied());
+    let at_once =
+        if fixture.is_some_and(|fixture| fixture.survey.is_tree()) { settings.threads.unwrap_or(1) } else { 1 };
+    let part = settings.length.map(|length| length.0).or(largest_file).unwrap_or(0).saturating_mul(at_once.into());
+    let slots = u64::from(settings.depth.unwrap_or(1) * settings.threads.unwrap_or(1));
+    let chunks = settings.chunk.map_or(0, |chunk| chunk.0 * slots);
+    match settings.method {
+        Some(Method::ReadAll) => part,
+        Some(_) if settings.work == Some(crate::model::Work::Write) => chunks,
+        // Pages of a buffer that no read reaches are never allocated.
+        Some(Method::Read | Method::IoUring) => chunks.min(part),
+        _ => 0,
+    }
+}

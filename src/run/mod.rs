@@ -1,0 +1,169 @@
+//! One execution of a lab on this host: from an empty scratch folder to a finished record.
+
+mod answers;
+mod bench;
+mod checks;
+mod inputs;
+mod limits;
+mod memory;
+mod origin;
+mod preflight;
+mod process;
+mod programs;
+mod resume;
+mod schedule;
+mod scratch;
+mod state;
+mod stopping;
+pub mod support;
+mod turn;
+
+pub use inputs::generate_into;
+pub use preflight::{DiskNeeds, check_places};
+pub use resume::{Refused, Resumable};
+pub use schedule::Outlook;
+pub use scratch::Scratch;
+
+use crate::host::{self, LoadWatch};
+use crate::lab::{self, Lab};
+use crate::model::{Ending, Host, Plan};
+use crate::record::{FORMAT, Folder, Header, Recorder, Scrubber};
+use crate::stats::Confidence;
+use anyhow::{Result, ensure};
+use bench::Bench;
+use inputs::Inputs;
+use origin::Origin;
+use programs::Programs;
+use schedule::Earlier;
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use turn::Turn;
+
+/// Hears how a run is going. It is only ever called between samples.
+pub trait Observer {
+    /// What is being done before sampling starts.
+    fn stage(&mut self, doing: &str);
+    fn sampling(&mut self, scenario: usize, outlook: Outlook);
+    /// Something that the user should know.
+    fn notice(&mut self, text: &str);
+}
+
+#[derive(Clone, Debug)]
+pub struct Options {
+    pub evidence: PathBuf,
+    pub scratch: PathBuf,
+    /// Leaves generated fixtures in the scratch folder, and reuses those that are there.
+    pub keep: bool,
+}
+
+pub struct Run {
+    lab: Lab,
+    header: Header,
+    recorder: Recorder,
+    /// What each scenario had reached before a resume.
+    earlier: Vec<Earlier>,
+    places: Places,
+    _turn: Turn,
+}
+
+/// The folders that a run works in. They go when it does.
+struct Places {
+    scratch: Scratch,
+    keep: bool,
+    /// One for each `output_dir`.
+    outputs: BTreeMap<String, Scratch>,
+}
+
+impl Places {
+    /// Also checks the disk and runs the lab's `build`, all before anything is written to evidence.
+    fn ready(lab: &Lab, scratch: &std::path::Path, keep: bool, observer: &mut dyn Observer) -> Result<Places> {
+        let scratch = Scratch::claim(scratch)?;
+        let mut outputs = BTreeMap::new();
+        for dir in preflight::output_dirs(&lab.plan.experiment) {
+            outputs.insert(dir.clone(), Scratch::claim(&lab::place(&lab.dir, dir))?);
+        }
+        if let Some(build) = &lab.plan.experiment.build {
+            observer.stage("building");
+            Programs::new(&lab.dir).run_untimed("`build`", build, &BTreeMap::new())?;
+        }
+        DiskNeeds::of(lab, keep.then(|| scratch.kept()).as_deref()).ensure_room(lab, scratch.path())?;
+        Ok(Places { scratch, keep, outputs })
+    }
+
+    fn scrubber(&self, lab: &Lab) -> Scrubber {
+        let mut scrubber = Scrubber::for_this_user();
+        scrubber.hide_place(&lab.dir, "<lab>");
+        scrubber.hide_place(&lab.dir.canonicalize().unwrap_or_default(), "<lab>");
+        scrubber.hide_place(&self.scratch.kept(), "<scratch>");
+        for place in std::iter::once(&self.scratch).chain(self.outputs.values()) {
+            scrubber.hide_place(place.path(), "<scratch>");
+        }
+        scrubber
+    }
+}
+
+impl Run {
+    /// Waits for any other run to finish, and makes the run's folder.
+    pub fn create(lab: Lab, host: Host, options: &Options, observer: &mut dyn Observer) -> Result<Run> {
+        let turn = Turn::take(observer)?;
+        let places = Places::ready(&lab, &options.scratch, options.keep, observer)?;
+        let header = Header {
+            format: FORMAT,
+            labrun: env!("CARGO_PKG_VERSION").into(),
+            debug_build: cfg!(debug_assertions),
+            started: jiff::Timestamp::now().round(jiff::Unit::Millisecond)?,
+            lab_file: lab.file.clone(),
+            lab_files: lab.files.keys().cloned().collect(),
+            overrides: lab.overrides.set.clone(),
+            only: lab.overrides.only.clone(),
+            host,
+            fixtures: Vec::new(),
+            outputs: places
+                .outputs
+                .iter()
+                .map(|(dir, place)| (dir.clone(), host::storage_under(place.path())))
+                .collect(),
+            versions: Vec::new(),
+            plan: lab.plan.clone(),
+        };
+        let origin = Origin::new(&lab, options)?.files()?;
+        let recorder = Recorder::create(&options.evidence, &header, &lab.files, &origin, places.scrubber(&lab))?;
+        let earlier =
+            lab.plan.experiment.scenarios.iter().map(|scenario| Earlier::none(scenario.cases.len())).collect();
+        Ok(Run { lab, header, recorder, earlier, places, _turn: turn })
+    }
+
+    pub fn plan(&self) -> &Plan {
+        &self.lab.plan
+    }
+
+    pub fn folder(&self) -> &Folder {
+        self.recorder.folder()
+    }
+
+    /// Takes every sample that is still to be taken. After an error the run can be resumed.
+    pub fn measure(mut self, observer: &mut dyn Observer) -> Result<()> {
+        let mut programs = Programs::new(&self.lab.dir);
+        let inputs = Inputs::prepare(&self.lab, &self.places, &programs, observer)?;
+        let facts = inputs.facts();
+        for ((now, then), fixture) in facts.iter().zip(&self.header.fixtures).zip(&self.lab.plan.experiment.fixtures) {
+            ensure!(now.blake3 == then.blake3, Refused(format!("the hash of fixture `{}` has changed", fixture.id)));
+        }
+        let versions = programs.versions(&self.lab.plan.experiment, observer)?;
+        if self.earlier.iter().all(Earlier::is_empty) {
+            (self.header.fixtures, self.header.versions) = (facts, versions);
+            self.recorder.update_header(&self.header)?;
+        }
+        let experiment = &self.lab.plan.experiment;
+        let mut confidence = Confidence::for_pairs(experiment.pairs());
+        let mut bench = Bench::new(&self.lab, &self.places, inputs, programs, &mut self.recorder, observer);
+        for (index, earlier) in self.earlier.into_iter().enumerate().filter(|(_, earlier)| !earlier.finished) {
+            bench.enter(index);
+            let load = LoadWatch::start();
+            let (stopped_by, rounds) = schedule::run(experiment, index, earlier, &mut confidence, &mut bench)?;
+            bench.leave(&Ending { scenario: index, stopped_by, rounds, load: load.finish() })?;
+        }
+        drop(bench);
+        Origin::forget(self.recorder.folder())
+    }
+}

@@ -1,0 +1,120 @@
+//! What can be known to be wrong before anything is written: missing files, and too little disk.
+
+use super::inputs::kept_path;
+use crate::fixture::{self, Survey};
+use crate::host;
+use crate::lab::{self, Lab};
+use crate::model::{Experiment, Source};
+use crate::units::{Bytes, MIB};
+use anyhow::{Context, Result, ensure};
+use std::collections::{BTreeMap, BTreeSet};
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+/// For the file system's own bookkeeping.
+const SPARE: u64 = MIB;
+
+pub(super) fn output_dirs(experiment: &Experiment) -> BTreeSet<&String> {
+    experiment.cases().filter_map(|case| case.settings.output_dir.as_ref()).collect()
+}
+
+/// The user's own fixtures must be there, unless `build` may yet make them, and labrun must not write inside them.
+pub fn check_places(lab: &Lab, written_to: &[&Path]) -> Result<()> {
+    let experiment = &lab.plan.experiment;
+    let outputs: Vec<_> = output_dirs(experiment).into_iter().map(|dir| lab::place(&lab.dir, dir)).collect();
+    for fixture in &experiment.fixtures {
+        let Source::Path { path } = &fixture.source else { continue };
+        let root = match lab::place(&lab.dir, path).canonicalize() {
+            Err(_) if experiment.build.is_some() => continue,
+            found => found.with_context(|| {
+                format!(
+                    "cannot find `{path}`, the path of fixture `{}` (paths are relative to the lab file)",
+                    fixture.name
+                )
+            })?,
+        };
+        ensure!(
+            root.is_file() || root.is_dir(),
+            "`{path}`, the path of fixture `{}`, is neither a regular file nor a folder",
+            fixture.name
+        );
+        for place in written_to.iter().copied().chain(outputs.iter().map(AsRef::as_ref)) {
+            let existing =
+                std::path::absolute(place)?.ancestors().find_map(|dir| dir.canonicalize().ok()).unwrap_or_default();
+            ensure!(
+                !existing.starts_with(&root),
+                "labrun would write to {}, which is inside fixture `{}`: choose another place with --scratch, --evidence or `output_dir`",
+                place.display(),
+                fixture.name
+            );
+        }
+    }
+    Ok(())
+}
+
+#[derive(Debug)]
+pub struct DiskNeeds {
+    pub fixtures: Bytes,
+    /// The largest output in each `output_dir`. `None` is the scratch folder.
+    pub outputs: BTreeMap<Option<String>, Bytes>,
+}
+
+impl DiskNeeds {
+    /// What a generator of the user's will write is not known, and not counted.
+    pub fn of(lab: &Lab, kept: Option<&Path>) -> DiskNeeds {
+        let experiment = &lab.plan.experiment;
+        let size_of = |index: usize| match &experiment.fixtures[index].source {
+            Source::Generated(recipe) => fixture::disk_needed(recipe).0,
+            Source::Path { path } => Survey::of(&lab::place(&lab.dir, path)).map_or(0, |survey| survey.bytes().0),
+            Source::Command { .. } => 0,
+        };
+        let to_generate = |index: &usize| {
+            let is_kept = kept.is_some_and(|kept| kept_path(experiment, *index, kept).exists());
+            matches!(experiment.fixtures[*index].source, Source::Generated(_)) && !is_kept
+        };
+        let fixtures = (0..experiment.fixtures.len()).filter(to_generate).map(size_of).fold(0, u64::saturating_add);
+        let mut outputs = BTreeMap::new();
+        for scenario in &experiment.scenarios {
+            let whole = std::cell::LazyCell::new(|| scenario.fixture.map_or(0, size_of));
+            for settings in scenario.cases.iter().map(|case| &case.settings).filter(|settings| settings.has_output()) {
+                let largest: &mut Bytes = outputs.entry(settings.output_dir.clone()).or_default();
+                *largest = settings.length.unwrap_or_else(|| Bytes(*whole)).max(*largest);
+            }
+        }
+        DiskNeeds { fixtures: Bytes(fixtures), outputs }
+    }
+
+    pub fn in_scratch(&self) -> Bytes {
+        Bytes(self.fixtures.0.saturating_add(self.outputs.get(&None).map_or(0, |bytes| bytes.0)))
+    }
+
+    pub(super) fn ensure_room(&self, lab: &Lab, scratch: &Path) -> Result<()> {
+        ensure_room(scratch.parent().unwrap_or(scratch), self.in_scratch(), "--scratch")?;
+        for (dir, bytes) in
+            self.outputs.iter().filter_map(|(dir, bytes)| Some((lab::place(&lab.dir, dir.as_ref()?), bytes)))
+        {
+            let shares_disk = dir.metadata()?.dev() == scratch.metadata()?.dev();
+            ensure_room(
+                &dir,
+                Bytes(bytes.0.saturating_add(if shares_disk { self.fixtures.0 } else { 0 })),
+                "`output_dir`",
+            )?;
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn ensure_room(dir: &Path, needed: Bytes, option: &str) -> Result<()> {
+    let mut free = host::free_space(dir).with_context(|| format!("cannot tell the free space in {}", dir.display()))?;
+    if host::storage_under(dir).is_memory() {
+        free = host::available_memory().map_or(free, |memory| memory.min(free));
+    }
+    ensure!(
+        needed.0 == 0 || needed.0.saturating_add(SPARE) <= free.0,
+        "not enough disk space: the lab needs {} in {}, and {} is free. Free some, or choose another place with {option}",
+        needed.rounded(),
+        dir.display(),
+        free.rounded()
+    );
+    Ok(())
+}

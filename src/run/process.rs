@@ -1,0 +1,180 @@
+//! A worker, as the runner sees it: started, waited for with a deadline, and always ended.
+
+use super::turn::LOCK_VARIABLE;
+use crate::arm::{GO, Job, Reply, WORKER_FLAG};
+use crate::interrupt;
+use anyhow::{Context, Result};
+use nix::errno::Errno;
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use nix::sys::signal::{Signal, kill, killpg};
+use nix::unistd::Pid;
+use std::ffi::OsString;
+use std::io::{BufRead, BufReader, Read, Write};
+use std::os::fd::AsFd;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::Path;
+use std::process::{Child, ChildStdout, Command, Stdio};
+use std::time::{Duration, Instant};
+
+/// How long a launcher gets to end its program's processes.
+const GRACE: Duration = Duration::from_secs(5);
+
+#[derive(Default)]
+pub struct Launch<'a> {
+    /// A program, with its arguments, to start the worker under.
+    pub wrapper: Vec<OsString>,
+    /// The control group to put it in.
+    pub group: Option<&'a Path>,
+    pub timeout: Option<Duration>,
+}
+
+pub struct Worker {
+    child: Child,
+    replies: BufReader<ChildStdout>,
+    timeout: Option<Duration>,
+}
+
+enum Heard {
+    Line(String),
+    End,
+    TimedOut,
+}
+
+impl Worker {
+    pub fn start(job: &Job, launch: Launch) -> Result<Worker> {
+        // Through /proc it is this very build, even if the file has been replaced since.
+        let mut words = launch.wrapper;
+        words.extend([format!("/proc/{}/exe", std::process::id()).into(), WORKER_FLAG.into()]);
+        let mut command = Command::new(&words[0]);
+        command.args(&words[1..]).process_group(0).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut child = command.spawn().with_context(|| format!("cannot start {}", words[0].display()))?;
+        let replies = BufReader::new(child.stdout.take().expect("it was piped"));
+        let mut worker = Worker { child, replies, timeout: launch.timeout };
+        if let Some(group) = launch.group {
+            std::fs::write(group.join("cgroup.procs"), worker.child.id().to_string())
+                .context("cannot move a worker under `memory_limit`")?;
+        }
+        worker.tell((serde_json::to_string(job)? + "\n").as_bytes());
+        Ok(worker)
+    }
+
+    /// A worker that has died is found out by listening to it.
+    fn tell(&mut self, bytes: &[u8]) {
+        let _ = self.child.stdin.as_mut().map(|orders| orders.write_all(bytes));
+    }
+
+    /// Runs the job to its end, calling `when_ready` just before the timed part.
+    pub fn finish(mut self, when_ready: impl FnOnce() -> Result<()>) -> Result<Reply> {
+        let (mut when_ready, mut last) = (Some(when_ready), None);
+        let mut deadline = self.deadline();
+        loop {
+            match self.listen(deadline, true)? {
+                Heard::Line(line) => {
+                    match (serde_json::from_str(&line).context("a worker's reply is garbled")?, when_ready.take()) {
+                        (Reply::Ready, Some(prepare)) => {
+                            prepare()?;
+                            self.tell(GO);
+                            deadline = self.deadline();
+                        }
+                        (reply, _) => last = Some(reply),
+                    }
+                }
+                Heard::End => return self.verdict(last),
+                Heard::TimedOut => {
+                    let limit = crate::units::Nanos::from(self.timeout.unwrap_or_default());
+                    let stderr = self.stop();
+                    return Ok(Reply::Failed {
+                        reason: format!("it timed out after {limit}: raise `timeout` if it needs longer"),
+                        stderr,
+                    });
+                }
+            }
+        }
+    }
+
+    fn deadline(&self) -> Option<Instant> {
+        Instant::now().checked_add(self.timeout?)
+    }
+
+    fn listen(&mut self, deadline: Option<Instant>, heeds_interrupts: bool) -> Result<Heard> {
+        while self.replies.buffer().is_empty() {
+            let bell = interrupt::bell().filter(|_| heeds_interrupts);
+            let mut watched: Vec<PollFd> = [self.replies.get_ref().as_fd()]
+                .into_iter()
+                .chain(bell)
+                .map(|fd| PollFd::new(fd, PollFlags::POLLIN))
+                .collect();
+            let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
+            match poll(
+                &mut watched,
+                left.map_or(PollTimeout::NONE, |left| {
+                    (left + Duration::from_millis(1)).try_into().unwrap_or(PollTimeout::MAX)
+                }),
+            ) {
+                Ok(_) if watched[0].any() == Some(true) => break,
+                Ok(0) if deadline.is_some_and(|deadline| Instant::now() >= deadline) => return Ok(Heard::TimedOut),
+                Ok(_) | Err(Errno::EINTR) if heeds_interrupts => interrupt::check()?,
+                Ok(_) | Err(Errno::EINTR) => {}
+                Err(error) => return Err(error.into()),
+            }
+        }
+        let mut line = String::new();
+        Ok(if self.replies.read_line(&mut line)? == 0 { Heard::End } else { Heard::Line(line) })
+    }
+
+    fn verdict(&mut self, last: Option<Reply>) -> Result<Reply> {
+        // Under strace this also waits for the tracer, which shares the pipe, to finish its log.
+        let mut stderr = String::new();
+        let _ = self.child.stderr.take().map(|mut pipe| pipe.read_to_string(&mut stderr));
+        let status = self.reap()?;
+        interrupt::check()?;
+        let reason = match (last, status.signal().and_then(|signal| Signal::try_from(signal).ok())) {
+            (Some(reply), None) => return Ok(reply),
+            (_, Some(Signal::SIGBUS)) => {
+                "it was killed by SIGBUS: a mapped file shrank, or its disk is full or failing".into()
+            }
+            (_, Some(Signal::SIGKILL)) => "it was killed by SIGKILL, perhaps for want of memory".into(),
+            (_, Some(signal)) => format!("it was killed by {signal}"),
+            (None, None) if status.success() => "it exited before it had a result".into(),
+            (None, None) => format!("it crashed with {status}"),
+        };
+        Ok(Reply::Failed { reason, stderr: Some(stderr.trim().to_owned()).filter(|text| !text.is_empty()) })
+    }
+
+    /// Asks the worker to end, and returns what its program had printed to standard error.
+    fn stop(&mut self) -> Option<String> {
+        let _ = kill(self.pid(), Signal::SIGTERM);
+        let (deadline, mut stderr) = (Some(Instant::now() + GRACE), None);
+        while let Ok(Heard::Line(line)) = self.listen(deadline, false) {
+            if let Ok(Reply::Failed { stderr: tail, .. }) = serde_json::from_str(&line) {
+                stderr = tail;
+            }
+        }
+        let _ = self.reap();
+        stderr
+    }
+
+    /// Until it is reaped the worker keeps its group's id from being reused, so the group can safely be killed first.
+    fn reap(&mut self) -> std::io::Result<std::process::ExitStatus> {
+        self.child.stdin = None;
+        let _ = killpg(self.pid(), Signal::SIGKILL);
+        self.child.wait()
+    }
+
+    fn pid(&self) -> Pid {
+        Pid::from_raw(self.child.id() as i32)
+    }
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        if self.child.stdin.is_some() {
+            self.stop();
+        }
+    }
+}
+
+/// What the user's programs get in their environment, so that a labrun among them does not wait for this one.
+pub fn nested_lock() -> (String, String) {
+    (LOCK_VARIABLE.into(), format!("inside-{}", std::process::id()))
+}

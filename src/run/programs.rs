@@ -1,0 +1,195 @@
+//! Turns the user's commands and Python functions into jobs, and runs those that are not timed.
+
+use super::Observer;
+use super::process::{Launch, Worker, nested_lock};
+use crate::arm::{CommandJob, Job, PythonJob, Reply, Task};
+use crate::interrupt;
+use crate::lab;
+use crate::model::command::{self, Invocation, Values};
+use crate::model::{AnswerFrom, Code, Experiment, Kind, Settings};
+use crate::record::Version;
+use crate::units::GIB;
+use anyhow::{Context, Result, anyhow, bail};
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+/// A program may print this much, and this many times its fixture, before it is taken to be endless.
+const OUTPUT_LIMIT: u64 = 32 * GIB;
+const OUTPUT_PER_INPUT: u64 = 32;
+const VERSION_TIMEOUT: Duration = Duration::from_secs(60);
+
+pub struct Programs {
+    dir: PathBuf,
+    /// Each `interpreter` as written, and the program behind any shim, or why there is none.
+    interpreters: BTreeMap<String, Result<String, String>>,
+}
+
+/// The files that one sample of the user's code is given.
+pub struct Files<'a> {
+    pub fixture: Option<(&'a Path, u64)>,
+    pub out: &'a Path,
+}
+
+impl Files<'_> {
+    fn arguments(&self, settings: &Settings) -> BTreeMap<String, serde_json::Value> {
+        let paths = self.fixture.map(|(path, _)| ("file", path)).into_iter().chain([("out", self.out)]);
+        settings
+            .params
+            .clone()
+            .into_iter()
+            .chain(paths.map(|(name, path)| (name.to_owned(), path.to_string_lossy().into())))
+            .collect()
+    }
+
+    pub fn values(&self, settings: &Settings) -> Values {
+        self.arguments(settings).iter().map(|(name, value)| (name.clone(), command::as_text(value))).collect()
+    }
+}
+
+fn with_env(mut invocation: Invocation, settings: Option<&Settings>, values: &Values) -> Invocation {
+    let own = settings
+        .into_iter()
+        .flat_map(|settings| &settings.env)
+        .map(|(name, value)| (name.clone(), command::fill(value, values)));
+    invocation.env.extend([nested_lock()].into_iter().chain(own));
+    invocation
+}
+
+impl Programs {
+    pub fn new(lab_dir: &Path) -> Programs {
+        Programs { dir: lab_dir.to_owned(), interpreters: BTreeMap::new() }
+    }
+
+    pub fn task(&self, code: &Code, settings: &Settings, files: &Files) -> Result<Task> {
+        let (values, dir) = (files.values(settings), self.dir.clone());
+        let output_limit =
+            OUTPUT_LIMIT.saturating_add(files.fixture.map_or(0, |(_, size)| size.saturating_mul(OUTPUT_PER_INPUT)));
+        Ok(match code {
+            Code::Command { command, shell, answer, self_timed } => {
+                let invocation = if *shell {
+                    command::with_shell(command, &values)
+                } else {
+                    command::without_shell(command, &values)?
+                };
+                Task::Command(CommandJob {
+                    invocation: with_env(invocation, Some(settings), &values),
+                    dir,
+                    answer: *answer,
+                    self_timed: *self_timed,
+                    output_limit,
+                })
+            }
+            Code::Python { script, function, interpreter } => {
+                let program = self.interpreters[interpreter].clone().map_err(|why| anyhow!(why))?;
+                let is_used_elsewhere = |name: &str| {
+                    settings.prepare.iter().chain(settings.env.values()).any(|text| command::mentions(text, name))
+                };
+                Task::Python(PythonJob {
+                    invocation: with_env(
+                        Invocation { words: vec![program], env: BTreeMap::new() },
+                        Some(settings),
+                        &values,
+                    ),
+                    script: lab::place(&dir, script),
+                    function: function.clone(),
+                    arguments: files.arguments(settings),
+                    required: settings
+                        .params
+                        .keys()
+                        .filter(|name| !settings.shared_params.contains(name) && !is_used_elsewhere(name))
+                        .cloned()
+                        .collect(),
+                    dir,
+                    output_limit,
+                })
+            }
+        })
+    }
+
+    /// The reply to a command that is not an arm.
+    pub fn ask(&self, invocation: Invocation, answer: AnswerFrom, timeout: Option<Duration>) -> Result<Reply> {
+        let task = Task::Command(CommandJob {
+            invocation,
+            dir: self.dir.clone(),
+            answer,
+            self_timed: false,
+            output_limit: u64::MAX,
+        });
+        Worker::start(&Job { task, kind: Kind::Timed, cpus: Vec::new() }, Launch { timeout, ..Launch::default() })?
+            .finish(|| Ok(()))
+    }
+
+    pub fn prepare(&self, script: &str, settings: &Settings, files: &Files, timeout: Duration) -> Result<Reply> {
+        let values = files.values(settings);
+        self.ask(
+            with_env(command::with_shell(script, &values), Some(settings), &values),
+            AnswerFrom::None,
+            Some(timeout),
+        )
+    }
+
+    /// Runs a shell command that must succeed.
+    pub fn run_untimed(&self, what: &str, script: &str, values: &Values) -> Result<()> {
+        let invocation = with_env(command::with_shell(script, values), None, values);
+        printed(self.ask(invocation, AnswerFrom::None, None)?).map(drop).with_context(|| format!("{what} failed"))
+    }
+
+    /// Runs the lab's `versions`, and finds its Python interpreters.
+    pub fn versions(&mut self, experiment: &Experiment, observer: &mut dyn Observer) -> Result<Vec<Version>> {
+        let mut versions = Vec::new();
+        for script in &experiment.versions {
+            // Many programs print their version to standard error.
+            let invocation = command::with_shell(&format!("exec 2>&1\n{script}"), &Values::new());
+            let output =
+                printed(self.ask(invocation, AnswerFrom::Stdout, Some(VERSION_TIMEOUT))?).unwrap_or_else(|error| {
+                    observer.notice(&format!("`{script}`, in `versions`, failed: {error}"));
+                    format!("(failed: {error})")
+                });
+            versions.push(Version { command: script.clone(), output });
+        }
+        for case in experiment.cases() {
+            if let Some(Code::Python { interpreter, .. }) = &case.settings.code
+                && !self.interpreters.contains_key(interpreter)
+            {
+                let found = self.resolve(interpreter);
+                interrupt::check()?;
+                versions.extend(found.iter().map(|(program, version)| Version {
+                    command: interpreter.clone(),
+                    output: format!("{version} ({program})"),
+                }));
+                self.interpreters.insert(
+                    interpreter.clone(),
+                    found.map(|(program, _)| program).map_err(|error| format!("{error:#}")),
+                );
+            }
+        }
+        Ok(versions)
+    }
+
+    /// The path is not resolved further: a virtual environment is known by its link.
+    fn resolve(&self, interpreter: &str) -> Result<(String, String)> {
+        const QUESTION: &str = "import platform, sys; print(sys.executable); print(platform.python_implementation(), platform.python_version())";
+        let program = if interpreter.contains('/') {
+            lab::place(&self.dir, interpreter).to_string_lossy().into_owned()
+        } else {
+            interpreter.to_owned()
+        };
+        let invocation =
+            Invocation { words: vec![program, "-I".into(), "-c".into(), QUESTION.into()], env: BTreeMap::new() };
+        let output = printed(self.ask(invocation, AnswerFrom::Stdout, Some(VERSION_TIMEOUT))?)
+            .with_context(|| format!("the interpreter `{interpreter}` does not work"))?;
+        let (program, version) =
+            output.split_once('\n').with_context(|| format!("`{interpreter}` does not answer as Python would"))?;
+        Ok((program.into(), version.into()))
+    }
+}
+
+fn printed(reply: Reply) -> Result<String> {
+    match reply {
+        Reply::Done(measured) => Ok(measured.answer.unwrap_or_default()),
+        Reply::Failed { reason, stderr: Some(stderr) } => bail!("{reason}\n{stderr}"),
+        Reply::Failed { reason, .. } | Reply::Unsupported(reason) | Reply::DiskFull(reason) => bail!(reason),
+        Reply::Ready => bail!("it gave no result"),
+    }
+}
