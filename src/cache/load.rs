@@ -3,6 +3,7 @@
 //! How a page was read in decides the size of its folio, and that changes the speed of a later scan severalfold.
 //! No recipe changes a page that is already cached, so the caller evicts first.
 
+use super::residency::residency;
 use super::span::{Span, each, pieces};
 use crate::model::WarmBy;
 use crate::sys::pagecache::{Window, huge_page_size, page_size};
@@ -24,17 +25,11 @@ const HUGE_PERCENT: u64 = 95;
 ///
 /// The error is of kind `Unsupported` when `HugePages` did not give huge folios.
 pub fn load(files: &[PathBuf], recipe: WarmBy) -> io::Result<()> {
-    let loaded = each(files, |_, span| {
-        let mut huge = 0;
-        match recipe {
-            WarmBy::Read => {}
-            // Without read-ahead, the kernel allocates a page at a time.
-            WarmBy::SmallPages => fadvise(&span.file, 0, None, Advice::Random)?,
-            WarmBy::HugePages => huge = fault_in_huge(&span)?,
-        }
-        read_through(&span)?;
-        Ok((huge, room_for_huge(&span)))
-    })?;
+    let loaded = each(files, |_, span| Ok((load_one(&span, recipe)?, room_for_huge(&span))))?;
+    // A kernel that reclaims ahead of need may have taken a few pages again. Many gone means that they do not fit.
+    if residency(files)?.fraction().is_some_and(|share| (0.75..1.0).contains(&share)) {
+        each(files, |_, span| if span.lacks_pages()? { load_one(&span, recipe) } else { Ok(0) })?;
+    }
     let (huge, room) = loaded.iter().fold((0, 0), |sum, file| (sum.0 + file.0, sum.1 + file.1));
     if recipe == WarmBy::HugePages && huge * 100 < room * HUGE_PERCENT {
         let cause = match huge {
@@ -45,6 +40,19 @@ pub fn load(files: &[PathBuf], recipe: WarmBy) -> io::Result<()> {
         return Err(io::Error::new(ErrorKind::Unsupported, format!("{huge} of {room} went into huge pages: {cause}")));
     }
     Ok(())
+}
+
+/// Returns the bytes that are known to have gone into huge folios.
+fn load_one(span: &Span, recipe: WarmBy) -> io::Result<u64> {
+    let mut huge = 0;
+    match recipe {
+        WarmBy::Read => {}
+        // Without read-ahead, the kernel allocates a page at a time.
+        WarmBy::SmallPages => fadvise(&span.file, 0, None, Advice::Random)?,
+        WarmBy::HugePages => huge = fault_in_huge(span)?,
+    }
+    read_through(span)?;
+    Ok(huge)
 }
 
 fn read_through(span: &Span) -> io::Result<()> {

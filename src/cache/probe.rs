@@ -36,6 +36,11 @@ impl Span {
         self.count_in(self.pages.clone())
     }
 
+    /// Whether any page is known not to be resident.
+    pub fn lacks_pages(&self) -> io::Result<bool> {
+        Ok(self.count()?.is_some_and(|count| count.resident < self.total()))
+    }
+
     pub fn count_in(&self, pages: Range<u64>) -> io::Result<Option<Count>> {
         if pages.is_empty() {
             return Ok(Some(Count { resident: 0, unwritten: Some(Unwritten::default()) }));

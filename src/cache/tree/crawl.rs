@@ -4,15 +4,17 @@
 //! spreads over the threads as well as many small ones do, and no listing is ever held in memory. Each entry is opened
 //! relative to its directory, which spares the kernel a walk along the path.
 
+use super::entry::{Directory, Entry, Identity, Kind, Notice};
+use super::pace::Pace;
 use super::select::{Selection, Skip};
 use crate::cache::span::{Backings, READ, Span};
-use rayon::{Scope, ThreadPool, ThreadPoolBuilder};
-use rustix::fs::{AtFlags, CWD, Dir, FileType, Mode, OFlags, Stat, StatxAttributes, StatxFlags, fstat, statat, statx};
+use rayon::Scope;
+use rustix::fs::{Dir, FileType, Mode, OFlags, Stat, fstat};
 use rustix::io::Errno;
 use std::collections::HashSet;
 use std::ffi::{CString, OsStr};
 use std::io::{self, ErrorKind};
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::fd::OwnedFd;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -24,50 +26,11 @@ pub struct Crawl<'a> {
     pub notice: &'a (dyn Fn(&Path, Notice) + Sync),
 }
 
-#[derive(Debug)]
-pub enum Notice {
-    Skipped(Skip),
-    /// A path that was asked for leads to nothing.
-    Missing(io::Error),
-    Failed(io::Error),
-}
-
 /// What a crawl came across, whether or not it could be read.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Seen {
     pub files: u64,
     pub directories: u64,
-}
-
-/// How the work is spread.
-#[derive(Clone, Copy)]
-pub(super) enum Pace {
-    /// Depth first, in the order of the listings.
-    InOrder,
-    /// A thread a core.
-    Cpu,
-    /// Enough threads to keep storage busy while most of them wait for it.
-    Storage,
-}
-
-impl Pace {
-    pub fn pool(self) -> io::Result<ThreadPool> {
-        let threads = match self {
-            Pace::InOrder => 1,
-            Pace::Cpu => 0,
-            Pace::Storage => 24,
-        };
-        ThreadPoolBuilder::new().num_threads(threads).build().map_err(io::Error::other)
-    }
-
-    /// Entries in one task.
-    fn batch(self) -> usize {
-        match self {
-            Pace::InOrder => 1,
-            Pace::Cpu => 64,
-            Pace::Storage => 16,
-        }
-    }
 }
 
 /// A result that each task builds up alone.
@@ -81,63 +44,12 @@ impl Tally for u64 {
     }
 }
 
-/// A device and an inode.
-type Identity = (u64, u64);
-
-struct Directory {
-    fd: OwnedFd,
-    path: PathBuf,
-    /// From the path that was asked for down to this directory.
-    lineage: Vec<Identity>,
-}
-
-/// A name in a directory, or a path that was asked for.
-pub(super) struct Entry<'a> {
-    parent: Option<&'a Directory>,
-    name: CString,
-}
-
-impl Entry<'_> {
-    pub fn path(&self) -> PathBuf {
-        let name = OsStr::from_bytes(self.name.to_bytes());
-        self.parent.map_or_else(|| name.into(), |parent| parent.path.join(name))
-    }
-
-    fn at(&self) -> BorrowedFd<'_> {
-        self.parent.map_or(CWD, |parent| parent.fd.as_fd())
-    }
-
-    fn lineage(&self) -> &[Identity] {
-        self.parent.map_or(&[], |parent| &parent.lineage)
-    }
-
-    /// On overlayfs a plain file can have another device than its directory, without being mounted there.
-    fn is_on_another_file_system(&self, stat: &Stat) -> bool {
-        let is_mounted = || {
-            statx(self.at(), &self.name, AtFlags::empty(), StatxFlags::empty()).map_or(true, |facts| {
-                (facts.stx_attributes | !facts.stx_attributes_mask).contains(StatxAttributes::MOUNT_ROOT)
-            })
-        };
-        let is_link = || rustix::fs::readlinkat(self.at(), &self.name, Vec::new()).is_ok();
-        self.lineage().first().is_some_and(|(device, _)| *device != stat.st_dev)
-            && (FileType::from_raw_mode(stat.st_mode).is_dir() || is_mounted() || is_link())
-    }
-
-    fn explain(&self, error: Errno) -> Notice {
-        match (self.parent, error) {
-            (None, Errno::NOENT | Errno::NOTDIR | Errno::LOOP) => Notice::Missing(error.into()),
-            (_, Errno::NOENT) => Notice::Skipped(Skip::Vanished),
-            _ => Notice::Failed(error.into()),
-        }
-    }
-}
-
 type Listing<'a> = Box<dyn Iterator<Item = (CString, FileType)> + Send + 'a>;
 
 /// What one task has gathered.
 #[derive(Default)]
 struct Task<T> {
-    seen: Seen,
+    files: u64,
     tally: T,
     backings: Backings,
 }
@@ -190,56 +102,43 @@ impl<T: Tally, V: Fn(&mut T, &Entry, Span) -> io::Result<()> + Sync> Walk<'_, T,
             scope.spawn(move |scope| self.work(scope, parent, listing));
         }
         let mut task = Task::default();
-        for (name, kind) in batch {
+        for (name, listed) in batch.into_iter().filter(|(name, _)| !self.crawl.selection.ignores(name)) {
             let entry = Entry { parent: parent.as_deref(), name };
-            if let Err(notice) = self.take(scope, &mut task, &entry, kind) {
+            let outcome = match entry.kind(listed, self.crawl.selection) {
+                Ok(Kind::File) => self.file(&mut task, &entry),
+                Ok(Kind::Directory) => {
+                    // It is opened when its turn comes, so that those that wait hold no descriptor.
+                    let (parent, name) = (parent.clone(), entry.name);
+                    scope.spawn(move |scope| self.descend(scope, parent, name));
+                    continue;
+                }
+                Err(notice) => Err(notice),
+            };
+            if let Err(notice) = outcome {
                 (self.crawl.notice)(&entry.path(), notice);
             }
         }
         let (seen, tally) = &mut *self.result.lock().expect("no task panicked");
-        seen.files += task.seen.files;
-        seen.directories += task.seen.directories;
+        seen.files += task.files;
         tally.absorb(task.tally);
     }
 
-    fn take<'s>(
-        &'s self,
-        scope: &Scope<'s>,
-        task: &mut Task<T>,
-        entry: &Entry,
-        listed: FileType,
-    ) -> Result<(), Notice> {
-        let selection = self.crawl.selection;
-        if selection.ignores(&entry.name) {
-            return Ok(());
+    fn descend<'s>(&'s self, scope: &Scope<'s>, parent: Option<Arc<Directory>>, name: CString) {
+        let entry = Entry { parent: parent.as_deref(), name };
+        let entered = self.enter(&entry);
+        if matches!(entered, Ok(Some(_)) | Err(Notice::Failed(_))) {
+            self.result.lock().expect("no task panicked").0.directories += 1;
         }
-        match self.kind_of(entry, listed)? {
-            FileType::Directory => self.enter(scope, task, entry),
-            FileType::RegularFile | FileType::BlockDevice if selection.includes(&entry.name) => self.file(task, entry),
-            FileType::RegularFile | FileType::BlockDevice => Ok(()),
-            FileType::Symlink => Err(Notice::Skipped(Skip::Link)),
-            _ => Err(Notice::Skipped(Skip::Special)),
-        }
-    }
-
-    /// The kind is settled before anything is opened, because opening a device can have effects.
-    fn kind_of(&self, entry: &Entry, listed: FileType) -> Result<FileType, Notice> {
-        let Selection { follow_links, one_file_system, .. } = *self.crawl.selection;
-        if !(listed == FileType::Unknown || one_file_system || follow_links && listed == FileType::Symlink) {
-            return Ok(listed);
-        }
-        let flags =
-            if follow_links { AtFlags::NO_AUTOMOUNT } else { AtFlags::NO_AUTOMOUNT | AtFlags::SYMLINK_NOFOLLOW };
-        let stat = statat(entry.at(), &entry.name, flags).map_err(|error| match error {
-            Errno::NOENT | Errno::NOTDIR | Errno::LOOP if follow_links && entry.parent.is_some() => {
-                Notice::Skipped(if listed == FileType::Symlink { Skip::BrokenLink } else { Skip::Vanished })
-            }
-            _ => entry.explain(error),
-        })?;
-        if one_file_system && entry.is_on_another_file_system(&stat) {
-            return Err(Notice::Skipped(Skip::OtherFileSystem));
-        }
-        Ok(FileType::from_raw_mode(stat.st_mode))
+        let entered = entered.map_err(|notice| (self.crawl.notice)(&entry.path(), notice));
+        let Ok(Some((directory, entries))) = entered else { return };
+        drop(parent);
+        let listed = Arc::clone(&directory);
+        let report = move |error: Errno| (self.crawl.notice)(&listed.path, Notice::Failed(error.into()));
+        let listing = entries
+            .map_while(move |entry| entry.map_err(&report).ok())
+            .filter(|entry| ![c".", c".."].contains(&entry.file_name()))
+            .map(|entry| (entry.file_name().to_owned(), entry.file_type()));
+        self.work(scope, Some(directory), Box::new(listing));
     }
 
     fn open(&self, entry: &Entry, mut flags: OFlags) -> Result<(OwnedFd, Stat), Notice> {
@@ -262,35 +161,28 @@ impl<T: Tally, V: Fn(&mut T, &Entry, Span) -> io::Result<()> + Sync> Walk<'_, T,
             && !self.met.lock().expect("no task panicked").insert((stat.st_dev, stat.st_ino))
     }
 
-    fn enter<'s>(&'s self, scope: &Scope<'s>, task: &mut Task<T>, entry: &Entry) -> Result<(), Notice> {
-        let (fd, stat) = self
-            .open(entry, READ | OFlags::DIRECTORY)
-            .inspect_err(|notice| task.seen.directories += u64::from(matches!(notice, Notice::Failed(_))))?;
+    /// `None` for a directory that has been entered before.
+    fn enter(&self, entry: &Entry) -> Result<Option<(Arc<Directory>, Dir)>, Notice> {
+        let (fd, stat) = self.open(entry, READ | OFlags::DIRECTORY)?;
         let identity = (stat.st_dev, stat.st_ino);
         if self.crawl.selection.follow_links && entry.lineage().contains(&identity) {
             return Err(Notice::Skipped(Skip::Loop));
         }
         if self.is_repeat(&stat) {
-            return Ok(());
+            return Ok(None);
         }
-        task.seen.directories += 1;
         let entries = fd.try_clone().and_then(|fd| Ok(Dir::new(fd)?)).map_err(Notice::Failed)?;
-        let directory =
-            Arc::new(Directory { fd, path: entry.path(), lineage: [entry.lineage(), &[identity]].concat() });
-        let listed = Arc::clone(&directory);
-        let report = move |error: Errno| (self.crawl.notice)(&listed.path, Notice::Failed(error.into()));
-        let listing = entries
-            .map_while(move |entry| entry.map_err(&report).ok())
-            .filter(|entry| ![c".", c".."].contains(&entry.file_name()))
-            .map(|entry| (entry.file_name().to_owned(), entry.file_type()));
-        scope.spawn(move |scope| self.work(scope, Some(directory), Box::new(listing)));
-        Ok(())
+        let directory = Directory { fd, path: entry.path(), lineage: [entry.lineage(), &[identity]].concat() };
+        Ok(Some((Arc::new(directory), entries)))
     }
 
     fn file(&self, task: &mut Task<T>, entry: &Entry) -> Result<(), Notice> {
+        if !self.crawl.selection.includes(&entry.name) {
+            return Ok(());
+        }
         let (fd, stat) = self
             .open(entry, READ)
-            .inspect_err(|notice| task.seen.files += u64::from(matches!(notice, Notice::Failed(_))))?;
+            .inspect_err(|notice| task.files += u64::from(matches!(notice, Notice::Failed(_))))?;
         if stat.st_nlink > 1 && self.is_repeat(&stat) {
             return Ok(());
         }
@@ -299,7 +191,7 @@ impl<T: Tally, V: Fn(&mut T, &Entry, Span) -> io::Result<()> + Sync> Walk<'_, T,
             ErrorKind::InvalidInput => Notice::Skipped(Skip::Special),
             _ => Notice::Failed(error),
         })?;
-        task.seen.files += 1;
+        task.files += 1;
         if span.size == 0 {
             return Ok(());
         }

@@ -1,7 +1,9 @@
 //! Evicts a tree, counts what really left, and finds out why the rest did not.
 
-use super::crawl::{Crawl, Notice, Pace, Seen, Tally};
+use super::crawl::{Crawl, Seen, Tally};
+use super::entry::Notice;
 use super::holders::{self, Holder};
+use super::pace::Pace;
 use super::status::Unknown;
 use crate::cache::evict::{Cause, Left, retry};
 use crate::cache::span::{Backings, Span};

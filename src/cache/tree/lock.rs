@@ -1,6 +1,7 @@
 //! Locks a tree into memory, all of it or none.
 
-use super::crawl::{Crawl, Pace, Seen, Tally};
+use super::crawl::{Crawl, Seen, Tally};
+use super::pace::Pace;
 use super::touch::Loader;
 use crate::cache::span::Span;
 use crate::sys::pagecache::{Window, page_size};

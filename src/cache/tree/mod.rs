@@ -1,14 +1,17 @@
 //! Status, loading, eviction and locking of whatever lies under some paths.
 
 mod crawl;
+mod entry;
 mod evict;
 mod holders;
 mod lock;
+mod pace;
 mod select;
 mod status;
 mod touch;
 
-pub use crawl::{Crawl, Notice, Seen};
+pub use crawl::{Crawl, Seen};
+pub use entry::Notice;
 pub use evict::{Evicted, Reason, Stayed};
 pub use lock::Locked;
 pub use select::{Part, Selection, Skip};

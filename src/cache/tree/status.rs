@@ -1,6 +1,7 @@
 //! What the cache holds of a tree.
 
-use super::crawl::{Crawl, Pace, Seen, Tally};
+use super::crawl::{Crawl, Seen, Tally};
+use super::pace::Pace;
 use crate::cache::span::{Span, pieces};
 use crate::cache::{Count, Unwritten};
 use std::cmp::Reverse;

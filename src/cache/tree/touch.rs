@@ -1,6 +1,7 @@
 //! Loads a tree as fast as storage delivers it.
 
-use super::crawl::{Crawl, Pace, Seen};
+use super::crawl::{Crawl, Seen};
+use super::pace::Pace;
 use crate::cache::span::{Backing, Span};
 use crate::sys::pagecache::{Window, page_size};
 use crate::units::MIB;
@@ -27,6 +28,16 @@ impl Crawl<'_> {
             *touched += span.total();
             Ok(())
         })
+    }
+
+    /// Loads only the files that are known to lack pages.
+    pub fn touch_missing(&self, roots: impl Iterator<Item = PathBuf> + Send) -> io::Result<()> {
+        let loader = Loader::new(&|_| {})?;
+        let reload = self.run(roots, Pace::Storage, |_: &mut u64, _, span| match span.lacks_pages()? {
+            true => loader.load(&span),
+            false => Ok(()),
+        });
+        reload.map(drop)
     }
 
     /// How many pages [`Crawl::touch`] has to read.

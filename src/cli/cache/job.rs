@@ -2,7 +2,7 @@
 
 use super::args::Args;
 use super::output::Output;
-use super::report::{Finding, Report};
+use super::report::{Finding, Report, lost};
 use super::roots::Roots;
 use crate::cache::tree::{Crawl, Locked, Seen, Selection, Status};
 use crate::sys::pagecache::page_size;
@@ -15,6 +15,7 @@ use std::time::Duration;
 
 /// How long a load runs before it gets a progress bar.
 const PATIENCE: Duration = Duration::from_millis(400);
+const RELOADS: usize = 3;
 
 pub struct Job<'a> {
     pub args: &'a Args,
@@ -32,7 +33,19 @@ impl Job<'_> {
 
     pub fn touch(&self) -> anyhow::Result<Report> {
         let (seen, read) = self.with_progress(|crawl, progress| crawl.touch(self.roots.iter(), progress))?;
-        let (_, after) = self.measure(&self.again())?;
+        // A kernel that reclaims ahead of need takes a few pages at any time. Many gone means that they do not fit.
+        let look = || self.again().status(self.roots.iter(), self.args.top.unwrap_or(0), None).map(|(_, now)| now);
+        let mut after = look()?;
+        for _ in 0..RELOADS {
+            if self.output.errors() > 0 || !(1..=read / 4).contains(&lost(read, &after)) {
+                break;
+            }
+            self.again().touch_missing(self.roots.iter())?;
+            after = look()?;
+        }
+        if self.args.verbose {
+            (_, after) = self.measure(&self.again())?;
+        }
         self.report(seen, Finding::Touched(read, after))
     }
 
