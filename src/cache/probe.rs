@@ -1,7 +1,7 @@
 //! Counts a file's resident pages, by whichever call tells the truth about it.
 
 use super::span::{Backing, Span, pieces};
-use crate::sys::pagecache::{Window, cachestat, page_size};
+use crate::sys::pagecache::{Window, cachestat, has_cachestat, page_size};
 use std::io;
 use std::ops::{AddAssign, Range};
 
@@ -45,12 +45,16 @@ impl Span {
         if pages.is_empty() {
             return Ok(Some(Count { resident: 0, unwritten: Some(Unwritten::default()) }));
         }
-        // Any refusal falls back: ENOSYS is an old kernel, and EPERM may be a seccomp filter and not a hidden file.
-        if self.backing != Backing::Other
-            && let Ok(seen) = cachestat(&self.file, pages.clone())
-        {
-            let unwritten = Unwritten { dirty: seen.dirty, writeback: seen.writeback };
-            return Ok(Some(Count { resident: seen.cached, unwritten: Some(unwritten) }));
+        if self.backing != Backing::Other {
+            match cachestat(&self.file, pages.clone()) {
+                Ok(seen) => {
+                    let unwritten = Unwritten { dirty: seen.dirty, writeback: seen.writeback };
+                    return Ok(Some(Count { resident: seen.cached, unwritten: Some(unwritten) }));
+                }
+                Err(error) if error.raw_os_error() == Some(libc::EPERM) && has_cachestat() => return Ok(None),
+                // An old kernel, or a seccomp filter, which may say EPERM too.
+                Err(_) => {}
+            }
         }
         match self.count_by_mincore(pages) {
             Ok(resident) => Ok(resident.map(|resident| Count { resident, unwritten: None })),
@@ -63,11 +67,13 @@ impl Span {
     fn count_by_mincore(&self, pages: Range<u64>) -> io::Result<Option<u64>> {
         let mut resident = 0;
         for piece in pieces(pages.clone(), WINDOW) {
-            let found = self.mincore(piece.clone())?;
-            if piece.start == pages.start && found == piece.end - piece.start && self.is_hidden()? {
+            // One page more is mostly beyond the end. If any page is absent, nothing is hidden.
+            let states = self.mincore(piece.start..piece.end + 1)?;
+            let found: u64 = states.iter().map(|state| u64::from(state & 1)).sum();
+            if piece.start == pages.start && found == states.len() as u64 && self.is_hidden()? {
                 return Ok(None);
             }
-            resident += found;
+            resident += found - u64::from(states[states.len() - 1] & 1);
         }
         Ok(Some(resident))
     }
@@ -76,10 +82,10 @@ impl Span {
     /// for a page far beyond the end, which shows the refusal without a guess at the kernel's rules of permission.
     fn is_hidden(&self) -> io::Result<bool> {
         let beyond = (1 << 62) / page_size();
-        Ok(self.mincore(beyond..beyond + 1)? == 1)
+        Ok(self.mincore(beyond..beyond + 1)?[0] & 1 == 1)
     }
 
-    fn mincore(&self, pages: Range<u64>) -> io::Result<u64> {
-        Ok(Window::new(&self.file, pages)?.mincore()?.iter().map(|page| u64::from(page & 1)).sum())
+    fn mincore(&self, pages: Range<u64>) -> io::Result<Vec<u8>> {
+        Window::new(&self.file, pages)?.mincore()
     }
 }

@@ -28,6 +28,11 @@ impl Scratch {
         Scratch(directory)
     }
 
+    /// Lets every user create files here.
+    pub fn open_to_all(&self) {
+        fs::set_permissions(self.path(), fs::Permissions::from_mode(0o777)).unwrap();
+    }
+
     pub fn path(&self) -> &Path {
         self.0.path()
     }

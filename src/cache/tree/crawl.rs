@@ -44,6 +44,20 @@ impl Tally for u64 {
     }
 }
 
+/// Some files that have pages, and how many.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Extent {
+    pub files: u64,
+    pub pages: u64,
+}
+
+impl Tally for Extent {
+    fn absorb(&mut self, other: Extent) {
+        self.files += other.files;
+        self.pages += other.pages;
+    }
+}
+
 type Listing<'a> = Box<dyn Iterator<Item = (CString, FileType)> + Send + 'a>;
 
 /// What one task has gathered.
@@ -64,7 +78,12 @@ struct Walk<'a, T, V> {
     result: Mutex<(Seen, T)>,
 }
 
-impl Crawl<'_> {
+impl<'a> Crawl<'a> {
+    /// For a further crawl, which would only repeat the notices of the first.
+    pub fn silent(selection: &'a Selection) -> Crawl<'a> {
+        Crawl { selection, notice: &|_, _| {} }
+    }
+
     /// Calls `visit` on the selected part of each file that has pages.
     pub(super) fn run<T: Tally>(
         &self,

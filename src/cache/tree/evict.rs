@@ -1,12 +1,11 @@
 //! Evicts a tree, counts what really left, and finds out why the rest did not.
 
-use super::crawl::{Crawl, Seen, Tally};
+use super::crawl::{Crawl, Extent, Seen, Tally};
 use super::entry::Notice;
 use super::holders::{self, Holder};
 use super::pace::Pace;
-use super::status::Unknown;
 use crate::cache::evict::{Cause, Left, retry};
-use crate::cache::span::{Backings, Span};
+use crate::cache::span::{Backing, Backings, Span};
 use crate::sys::pagecache::page_size;
 use crate::units::MIB;
 use rayon::prelude::*;
@@ -22,7 +21,7 @@ pub struct Evicted {
     /// Pages that were resident before and are not now.
     pub pages: u64,
     /// Asked to go, with no way to check.
-    pub unknown: Unknown,
+    pub unknown: Extent,
     pub stayed: BTreeMap<Reason, Stayed>,
     /// Files that another try may help.
     pending: Vec<Pending>,
@@ -59,7 +58,7 @@ impl Evicted {
     }
 
     fn settle(&mut self, path: impl FnOnce() -> PathBuf, before: u64, left: Left, held: holders::Holders) {
-        let Some(pages) = left.resident() else { return self.unknown.add(1, left.total) };
+        let Some(pages) = left.resident() else { return self.unknown.absorb(Extent { files: 1, pages: left.total }) };
         self.pages += before.saturating_sub(pages);
         let Some(cause) = left.cause() else { return };
         let (reason, holders) = match held {
@@ -82,7 +81,7 @@ impl Evicted {
 impl Tally for Evicted {
     fn absorb(&mut self, other: Evicted) {
         self.pages += other.pages;
-        self.unknown.add(other.unknown.files, other.unknown.pages);
+        self.unknown.absorb(other.unknown);
         self.pending.extend(other.pending);
         other.stayed.into_iter().for_each(|(reason, stayed)| self.keep(reason, stayed));
     }
@@ -98,7 +97,11 @@ impl Crawl<'_> {
         let pace = if each.is_some() { Pace::InOrder } else { Pace::Cpu };
         let (seen, mut evicted) = self.run(roots, pace, |evicted: &mut Evicted, entry, span| {
             each.inspect(|each| each(&entry.path()));
-            let before = span.count()?.map_or(0, |count| count.resident);
+            let before = match (span.count()?, span.backing) {
+                // How many pages stay is hidden, but not that they do.
+                (None, Backing::Memory(name)) => return Err(io::Error::other(Cause::Memory(name).to_string())),
+                (count, _) => count.map_or(0, |count| count.resident),
+            };
             if before * page_size() > PART {
                 span.in_parts(PART.max(span.total() * page_size() / 64), |pages| span.advise_away(pages))?;
             }

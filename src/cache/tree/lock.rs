@@ -1,6 +1,6 @@
-//! Locks a tree into memory, all of it or none.
+//! Locks a tree into memory.
 
-use super::crawl::{Crawl, Seen, Tally};
+use super::crawl::{Crawl, Extent, Seen, Tally};
 use super::pace::Pace;
 use super::touch::Loader;
 use crate::cache::span::Span;
@@ -9,10 +9,9 @@ use crate::units::{Bytes, KIB};
 use procfs::{Current, Meminfo};
 use rustix::mm::{MlockAllFlags, mlockall};
 use rustix::process::{Resource, getrlimit};
-use std::io::{self, ErrorKind};
+use std::io;
 use std::path::PathBuf;
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// Mappings left for the process itself, whose allocator aborts when it can get none.
 const OWN_MAPPINGS: u64 = 400;
@@ -39,13 +38,6 @@ impl Locked {
     }
 }
 
-/// What ends a lock.
-enum Limit {
-    Memlock,
-    Memory(u64),
-    Mappings(u64),
-}
-
 fn memlock_limit() -> Option<u64> {
     getrlimit(Resource::Memlock).current
 }
@@ -54,54 +46,53 @@ fn name_limit(limit: u64) -> String {
     format!("the limit on locked memory (RLIMIT_MEMLOCK) is {}", Bytes(limit))
 }
 
-impl Limit {
-    fn explain(&self, files: u64, bytes: u64) -> io::Error {
-        let cause = match (self, memlock_limit()) {
-            (Limit::Memlock, Some(limit)) => format!(
-                "{}. Raise it with `ulimit -l {}`, in /etc/security/limits.conf or with systemd's LimitMEMLOCK=",
-                name_limit(limit),
-                bytes / KIB
-            ),
-            (Limit::Memlock, None) => "the kernel found no memory for it".into(),
-            (Limit::Memory(total), _) => format!("this machine has {} of memory", Bytes(*total)),
-            (Limit::Mappings(most), _) => format!(
-                "each of the {files} files takes a mapping, and vm.max_map_count is {most}. \
-                 Raise it to {}, or share the files among several processes",
-                files + OWN_MAPPINGS
-            ),
-        };
-        io::Error::new(ErrorKind::QuotaExceeded, format!("cannot lock {}: {cause}", Bytes(bytes)))
+/// Why `wanted` cannot be locked, as far as that shows without trying.
+fn beyond_the_machine(wanted: Extent) -> Option<String> {
+    let memory = Meminfo::current().map_or(u64::MAX, |memory| memory.mem_total);
+    if wanted.pages > memory / page_size() {
+        return Some(format!("this machine has {} of memory", Bytes(memory).rounded()));
     }
+    let (files, needed) = (wanted.files, wanted.files + OWN_MAPPINGS);
+    let most = procfs::sys::vm::max_map_count().ok().filter(|&most| most < needed)?;
+    Some(format!(
+        "each of the {files} files takes a mapping, and vm.max_map_count is {most}. \
+         Raise it to {needed}, or share the files among several processes"
+    ))
+}
+
+fn beyond_the_limit(bytes: u64) -> String {
+    let Some(limit) = memlock_limit() else { return "the kernel found no memory for it".into() };
+    format!(
+        "{}. Raise it with `ulimit -l {}`, in /etc/security/limits.conf or with systemd's LimitMEMLOCK=",
+        name_limit(limit),
+        bytes / KIB
+    )
 }
 
 impl Crawl<'_> {
-    /// Once a limit is reached the crawl only counts, so that the error can say how much it would take.
-    pub fn lock(
+    /// Adds the files up first, so as not to fill memory on the way to a refusal.
+    pub fn lock<Roots: Iterator<Item = PathBuf> + Send>(
         &self,
-        roots: impl Iterator<Item = PathBuf> + Send,
+        roots: impl Fn() -> Roots,
         progress: &(dyn Fn(u64) + Sync),
     ) -> io::Result<(Seen, Locked)> {
-        let loader = Loader::new(progress)?;
-        let memory = Meminfo::current().map_or(u64::MAX, |memory| memory.mem_total);
-        let mappings = procfs::sys::vm::max_map_count().unwrap_or(u64::MAX);
-        let (files, bytes, reached) = (AtomicU64::new(0), AtomicU64::new(0), OnceLock::new());
-        let result = self.run(roots, Pace::Storage, |locked: &mut Locked, _, span| {
-            let size = span.total() * page_size();
-            if bytes.fetch_add(size, Relaxed) + size > memory {
-                reached.get_or_init(|| Limit::Memory(memory));
-            }
-            if files.fetch_add(1, Relaxed) + OWN_MAPPINGS >= mappings {
-                reached.get_or_init(|| Limit::Mappings(mappings));
-            }
-            if reached.get().is_none() {
+        let wanted = self.extent(roots())?;
+        let bytes = wanted.pages.saturating_mul(page_size());
+        let refuse = |cause| Err(io::Error::other(format!("cannot lock {}: {cause}", Bytes(bytes).rounded())));
+        if let Some(cause) = beyond_the_machine(wanted) {
+            return refuse(cause);
+        }
+        let (loader, is_refused) = (Loader::new(progress)?, AtomicBool::new(false));
+        let result = self.run(roots(), Pace::Storage, |locked: &mut Locked, _, span| {
+            if !is_refused.load(Relaxed) {
                 match lock(&span, &loader)? {
                     Some(window) => locked.absorb(Locked { pages: span.total(), windows: vec![window] }),
-                    None => _ = reached.set(Limit::Memlock),
+                    None => is_refused.store(true, Relaxed),
                 }
             }
             Ok(())
         })?;
-        reached.get().map_or(Ok(result), |limit| Err(limit.explain(files.into_inner(), bytes.into_inner())))
+        if is_refused.into_inner() { refuse(beyond_the_limit(bytes)) } else { Ok(result) }
     }
 }
 

@@ -10,9 +10,9 @@ mod select;
 mod status;
 mod touch;
 
-pub use crawl::{Crawl, Seen};
+pub use crawl::{Crawl, Extent, Seen};
 pub use entry::Notice;
 pub use evict::{Evicted, Reason, Stayed};
 pub use lock::Locked;
 pub use select::{Part, Selection, Skip};
-pub use status::{FileStatus, Ranked, Status, Unknown};
+pub use status::{FileStatus, Ranked, Status};

@@ -1,6 +1,6 @@
 //! What the cache holds of a tree.
 
-use super::crawl::{Crawl, Seen, Tally};
+use super::crawl::{Crawl, Extent, Seen, Tally};
 use super::pace::Pace;
 use crate::cache::span::{Span, pieces};
 use crate::cache::{Count, Unwritten};
@@ -17,26 +17,13 @@ const MAP_WIDTH: u64 = 60;
 pub struct Status {
     pub resident: u64,
     pub total: u64,
-    pub unknown: Unknown,
+    /// The files whose residency the kernel hides.
+    pub unknown: Extent,
     unwritten: Unwritten,
     is_unwritten_untold: bool,
     /// The one to drop next is on top.
     largest: BinaryHeap<Ranked>,
     keep: usize,
-}
-
-/// The files whose residency the kernel hides.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Unknown {
-    pub files: u64,
-    pub pages: u64,
-}
-
-impl Unknown {
-    pub(super) fn add(&mut self, files: u64, pages: u64) {
-        self.files += files;
-        self.pages += pages;
-    }
 }
 
 /// Sorts with the most resident pages first.
@@ -84,7 +71,7 @@ impl Status {
 impl Tally for Status {
     fn absorb(&mut self, other: Status) {
         self.add(Count { resident: other.resident, unwritten: other.unwritten() }, other.total);
-        self.unknown.add(other.unknown.files, other.unknown.pages);
+        self.unknown.absorb(other.unknown);
         self.keep = self.keep.max(other.keep);
         self.largest.extend(other.largest);
         while self.largest.len() > self.keep {
@@ -110,7 +97,7 @@ impl Crawl<'_> {
             match count {
                 Some(count) => status.add(count, total),
                 None => {
-                    status.unknown.add(1, total);
+                    status.unknown.absorb(Extent { files: 1, pages: total });
                     status.is_unwritten_untold = true;
                 }
             }

@@ -1,6 +1,6 @@
 //! Loads a tree as fast as storage delivers it.
 
-use super::crawl::{Crawl, Seen};
+use super::crawl::{Crawl, Extent, Seen, Tally};
 use super::pace::Pace;
 use crate::cache::span::{Backing, Span};
 use crate::sys::pagecache::{Window, page_size};
@@ -40,13 +40,13 @@ impl Crawl<'_> {
         reload.map(drop)
     }
 
-    /// How many pages [`Crawl::touch`] has to read.
-    pub fn pages(&self, roots: impl Iterator<Item = PathBuf> + Send) -> io::Result<u64> {
-        let (_, pages) = self.run(roots, Pace::Cpu, |pages: &mut u64, _, span| {
-            *pages += span.total();
+    /// How much there is to load. It gives no notices, since the load will.
+    pub fn extent(&self, roots: impl Iterator<Item = PathBuf> + Send) -> io::Result<Extent> {
+        let (_, extent) = Crawl::silent(self.selection).run(roots, Pace::Cpu, |extent: &mut Extent, _, span| {
+            extent.absorb(Extent { files: 1, pages: span.total() });
             Ok(())
         })?;
-        Ok(pages)
+        Ok(extent)
     }
 }
 

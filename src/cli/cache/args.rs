@@ -115,6 +115,6 @@ fn size(text: &str) -> Result<u64, String> {
 
 /// A bare number is seconds, as for `watch`.
 fn interval(text: &str) -> Result<Duration, String> {
-    let every = if text.parse::<f64>().is_ok() { parse_duration(&format!("{text}s")) } else { parse_duration(text) }?;
+    let every = parse_duration(&text.parse::<f64>().map_or(text.into(), |seconds| format!("{seconds}s")))?;
     if every.0 == 0 { Err("it must be longer than 0".into()) } else { Ok(every.into()) }
 }

@@ -56,7 +56,7 @@ impl Job<'_> {
     }
 
     pub fn lock(&self) -> anyhow::Result<(Report, Locked)> {
-        let (seen, locked) = self.with_progress(|crawl, progress| crawl.lock(self.roots.iter(), progress))?;
+        let (seen, locked) = self.with_progress(|crawl, progress| crawl.lock(|| self.roots.iter(), progress))?;
         if self.args.verbose {
             self.measure(&self.again())?;
         }
@@ -67,9 +67,8 @@ impl Job<'_> {
         act(&Crawl { selection: self.selection, notice: &|path, notice| self.output.notice(path, notice) })
     }
 
-    /// A further crawl, which would only repeat the notices of the first.
     fn again(&self) -> Crawl<'_> {
-        Crawl { selection: self.selection, notice: &|_, _| {} }
+        Crawl::silent(self.selection)
     }
 
     fn measure(&self, crawl: &Crawl) -> io::Result<(Seen, Status)> {
@@ -107,8 +106,8 @@ impl Job<'_> {
         let bar = &self.output.bar;
         bar.set_style(style("loading {binary_bytes}, {binary_bytes_per_sec}"));
         bar.set_draw_target(ProgressDrawTarget::stderr());
-        if let Ok(pages) = self.again().pages(self.roots.iter()) {
-            bar.set_length(pages * page_size());
+        if let Ok(extent) = self.again().extent(self.roots.iter()) {
+            bar.set_length(extent.pages.saturating_mul(page_size()));
             bar.set_style(style(
                 "loading {wide_bar} {binary_bytes}/{binary_total_bytes}, {binary_bytes_per_sec}, {eta} left",
             ));

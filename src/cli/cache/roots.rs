@@ -1,4 +1,4 @@
-//! The paths to crawl: the arguments, then the list of `-b`.
+//! The paths to crawl: the list of `-b`, then the arguments.
 
 use super::args::Args;
 use anyhow::Context;
@@ -47,7 +47,7 @@ impl<'a> Roots<'a> {
             })
             .filter(|path| !path.is_empty())
             .map(|path| OsString::from_vec(path).into());
-        self.args.paths.iter().cloned().chain(listed)
+        listed.chain(self.args.paths.iter().cloned())
     }
 
     /// Fails if the list could not be read to its end.

@@ -3,7 +3,7 @@
 
 use super::report::{Finding, Report, lost, touched};
 use crate::cache::Unwritten;
-use crate::cache::tree::{FileStatus, Status, Unknown};
+use crate::cache::tree::{Extent, FileStatus, Status};
 use crate::cli::print::tame;
 use crate::sys::pagecache::page_size;
 use crate::units::{GIB, KIB, MIB};
@@ -62,12 +62,12 @@ fn change(before: u64, now: u64) -> String {
     line("Change", format!("{sign}{}", pages(now.abs_diff(before))))
 }
 
-fn unknown(unknown: Unknown, so: &str) -> String {
+fn unknown(unknown: Extent, so: &str) -> String {
     if unknown.files == 0 {
         return String::new();
     }
     let (pages, files) = (pages(unknown.pages), counted(unknown.files, "file"));
-    line("Unknown", format!("{pages} in {files}, {so}: residency is unknown, as the kernel hides it"))
+    line("Unknown", format!("{pages} in {files}, {so}: the kernel hides their residency"))
 }
 
 fn residency(status: &Status) -> String {

@@ -4,7 +4,8 @@ use super::page_size;
 use std::fs::File;
 use std::io;
 use std::ops::Range;
-use std::os::fd::AsRawFd;
+use std::os::fd::{AsRawFd, RawFd};
+use std::sync::LazyLock;
 
 /// The same on x86-64 and aarch64.
 const SYS_CACHESTAT: libc::c_long = 451;
@@ -22,14 +23,24 @@ pub struct Cachestat {
 
 /// Counts what the cache holds of `pages`, including those still being read in.
 pub fn cachestat(file: &File, pages: Range<u64>) -> io::Result<Cachestat> {
-    let mut counts = Cachestat::default();
     if pages.is_empty() {
         // To the kernel a length of 0 means "up to the end".
-        return Ok(counts);
+        return Ok(Cachestat::default());
     }
-    let range: [u64; 2] = [pages.start * page_size(), (pages.end - pages.start) * page_size()];
+    call(file.as_raw_fd(), [pages.start * page_size(), (pages.end - pages.start) * page_size()])
+}
+
+/// Whether the call exists and gets past any filter, in which case it objects to a bad descriptor.
+pub fn has_cachestat() -> bool {
+    static ANSWER: LazyLock<bool> =
+        LazyLock::new(|| call(-1, [0, 0]).is_err_and(|error| error.raw_os_error() == Some(libc::EBADF)));
+    *ANSWER
+}
+
+fn call(fd: RawFd, offset_and_length: [u64; 2]) -> io::Result<Cachestat> {
+    let mut counts = Cachestat::default();
     // SAFETY: both pointers are to live values with the layouts that the kernel expects, and it keeps neither.
-    match unsafe { libc::syscall(SYS_CACHESTAT, file.as_raw_fd(), &raw const range, &raw mut counts, 0) } {
+    match unsafe { libc::syscall(SYS_CACHESTAT, fd, &raw const offset_and_length, &raw mut counts, 0) } {
         0 => Ok(counts),
         _ => Err(io::Error::last_os_error()),
     }

@@ -5,7 +5,7 @@ mod pattern;
 mod process;
 mod window;
 
-pub use cachestat::cachestat;
+pub use cachestat::{cachestat, has_cachestat};
 pub use pattern::fnmatch;
 pub use process::fork_session;
 pub use window::Window;
