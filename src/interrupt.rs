@@ -1,6 +1,6 @@
 //! Ctrl-C and SIGTERM as an error that unwinds the run, so that everything is cleaned up on the way out.
 
-use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
@@ -29,6 +29,8 @@ pub fn listen() -> io::Result<()> {
             signal_hook::flag::register(signal, RAISED.clone())?;
             signal_hook::low_level::pipe::register(signal, clapper.try_clone()?)?;
         }
+        // With a handler, a write past `ulimit -f` is an error like any other, and not the end of the process.
+        signal_hook::flag::register(SIGXFSZ, Arc::default())?;
         BELL.get_or_init(|| bell);
     }
     Ok(())

@@ -84,7 +84,7 @@ impl SelfReport {
 
     fn end_line(&mut self, channel: Channel) -> Result<()> {
         let line = &mut self.unfinished[channel as usize];
-        if let Some(fields) = line.trim_ascii_start().strip_prefix(PREFIX) {
+        if let Some(fields) = line.trim_ascii().strip_prefix(PREFIX) {
             ensure!(line.len() <= LONGEST_LINE, "its `labrun:` line is longer than {LONGEST_LINE} bytes");
             for field in
                 shell_words::split(&String::from_utf8_lossy(fields)).context("its `labrun:` line has an open quote")?

@@ -1,0 +1,14 @@
+//! labrun as its users meet it: the binary, on real files, processes and kernels.
+
+mod arms;
+mod bad_labs;
+mod commands;
+mod evidence;
+mod faults;
+mod file_systems;
+mod guest;
+mod own_code;
+mod python;
+mod spellings;
+mod states;
+mod workspace;
