@@ -58,7 +58,7 @@ impl Samples<'_> {
         let settings = &case.settings;
         let seconds = seconds(&series, confidence);
         let bytes = self.typical_bytes(|measured| measured.bytes);
-        let check = self.timed.iter().map(|sample| sample.check.unwrap_or(Check::Unchecked)).max();
+        let check = self.timed.last().map(|sample| sample.check.unwrap_or(Check::Unchecked));
         let cloned = self.measured().any(|measured| measured.cloned);
         let moved = bytes.filter(|bytes| bytes.0 > 0 && !cloned && bytes_are_proven(settings, check));
         let per_second = |count: u64| Some(count as f64 / seconds?.p50);

@@ -109,7 +109,7 @@ pub struct CaseSummary {
     pub discarded: usize,
     pub bytes: Option<Bytes>,
     pub answer: Option<String>,
-    /// The weakest check that any of its samples had.
+    /// That of its last sample: by then its earlier answers have been matched with the other arms' too.
     pub check: Option<Check>,
     pub seconds: Option<Seconds>,
     /// Only where the bytes are known to have been moved or spanned.

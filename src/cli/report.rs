@@ -1,10 +1,47 @@
 //! `labrun report`.
 
-use super::exit::{OrUsage, Outcome};
+use super::exit::{Exit, OrUsage, Outcome};
+use super::run::{Telling, tell};
+use crate::analysis::summarize;
+use crate::record::{self, Folder, Record, Revision};
+use crate::{lab, report};
+use std::path::{Path, PathBuf};
 
+/// Write a run's report again, without measuring
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "Examples:
+  labrun report evidence/scan/2027-01-02T170931Z-laptop
+  labrun report RUN --lab labs/scan.toml     # after editing its title, notes or claims
+  labrun report RUN --templates my-templates")]
+pub struct Args {
+    /// The run's folder
+    run: PathBuf,
+    /// Take the title, question, tags, notes, language and claims from this edited lab
+    #[arg(long, value_name = "LAB")]
+    lab: Option<PathBuf>,
+    #[command(flatten)]
+    telling: Telling,
+}
 
-pub fn run(_: Args) -> Outcome {
-    Err(anyhow::anyhow!("not built yet")).usage()
+pub fn run(args: Args) -> Outcome {
+    let folder = Folder::new(&args.run);
+    let record = Record::load(&folder).usage()?;
+    if let Some(lab) = &args.lab {
+        revise(&folder, record, lab, args.telling.templates.as_deref())?;
+    }
+    match tell(&folder, &args.telling)? {
+        // The arms failed when they ran. Reporting that is no failure, unless the report is a gate.
+        Exit::Failed if !args.telling.require_claims => Ok(Exit::Done),
+        exit => Ok(exit),
+    }
+}
+
+/// Stores the lab's words and claims, but only once they are known to render.
+fn revise(folder: &Folder, mut record: Record, lab: &Path, templates: Option<&Path>) -> Outcome {
+    let (words, claims, files) = lab::revision(lab, &record.header, &record.lab_files).usage()?;
+    let revision = Revision { words: words.clone(), claims: claims.clone(), files: files.keys().cloned().collect() };
+    record.revision = Some((revision, files.clone()));
+    report::render(&record, &summarize(&record), templates).usage()?;
+    record::revise(folder, words, claims, &files)?;
+    Ok(Exit::Done)
 }

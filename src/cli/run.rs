@@ -116,7 +116,7 @@ pub fn run(args: Args) -> Outcome {
 /// What can be found wrong with a lab, beyond its own text, without running anything.
 pub fn vet(lab: &Lab, flags: &Flags) -> Result<(), Failure> {
     let check_notes =
-        |lab: &Lab| report::check_notes_with(&lab.whole_plan, &lab.notes(), flags.telling.templates.as_deref());
+        |lab: &Lab| report::check_notes(&lab.whole_plan, &lab.notes(), flags.telling.templates.as_deref());
     // The notes may name a case that `--set` has changed.
     check_notes(lab)
         .or_else(|error| lab.as_written().and_then(|written| check_notes(&written)).map_err(|_| error))

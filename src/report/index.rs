@@ -36,7 +36,7 @@ pub fn write_index(evidence: &Path) -> Result<()> {
     folder.write(INDEX_FILE, format!("{MARK}\n{}\n", page.trim_end()).as_bytes())
 }
 
-pub fn has_index(evidence: &Path) -> bool {
+fn has_index(evidence: &Path) -> bool {
     Folder::new(evidence).read(INDEX_FILE).is_ok_and(|bytes| bytes.starts_with(MARK.as_bytes()))
 }
 

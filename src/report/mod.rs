@@ -20,7 +20,7 @@ mod page;
 mod source;
 mod terminal;
 
-pub use index::{has_index, write_index};
+pub use index::write_index;
 pub use terminal::terminal;
 
 use crate::analysis::{Summary, summarize};
@@ -98,13 +98,8 @@ pub fn summary_json(summary: &Summary) -> String {
     serde_json::to_string_pretty(summary).expect("a summary has only text for keys") + "\n"
 }
 
-/// Refuses notes that name what the lab does not have, and a language without a file.
-pub fn check_notes(plan: &Plan, notes: &str) -> Result<()> {
-    check_notes_with(plan, notes, None)
-}
-
-/// As [`check_notes`], and the user's templates must render too.
-pub fn check_notes_with(plan: &Plan, notes: &str, templates: Option<&Path>) -> Result<()> {
+/// Refuses notes that name what the lab does not have, a language without a file, and templates that do not render.
+pub fn check_notes(plan: &Plan, notes: &str, templates: Option<&Path>) -> Result<()> {
     let header = Header {
         format: FORMAT,
         labrun: String::new(),

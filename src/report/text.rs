@@ -46,7 +46,7 @@ pub fn markdown(text: &str) -> String {
     for (place, &c) in chars.iter().enumerate() {
         let (before, after) = (place.checked_sub(1).map(|place| chars[place]), chars.get(place + 1).copied());
         let in_word = before.is_some_and(char::is_alphanumeric) && after.is_some_and(char::is_alphanumeric);
-        let numbers_a_list = place > 0 && place == leading_digits && after == Some(' ');
+        let numbers_a_list = place > 0 && place == leading_digits && matches!(after, None | Some(' '));
         let _ = match c {
             '&' => escaped.write_str("&amp;"),
             '<' => escaped.write_str("&lt;"),
