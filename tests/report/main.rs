@@ -1,0 +1,10 @@
+//! Summaries, reports and posts, from records whose samples are scripted rather than measured.
+
+mod charts;
+mod command;
+mod engines;
+mod notes;
+mod publish;
+mod scripted;
+mod summary;
+mod wording;

@@ -1,0 +1,105 @@
+//! What the report and the terminal say.
+
+use crate::scripted::*;
+use labrun::analysis::summarize;
+use labrun::model::*;
+use labrun::record::Record;
+use labrun::report;
+use labrun::units::Nanos;
+
+fn terminal(record: &Record) -> String {
+    report::terminal(record, &summarize(record), false)
+}
+
+#[test]
+fn a_report_reads_as_recorded() {
+    insta::assert_snapshot!("report", rendered(&scan()).body);
+    insta::assert_snapshot!("terminal", terminal(&scan()));
+}
+
+#[test]
+fn a_korean_report_reads_as_recorded() {
+    let record = script(&format!("language = 'ko'\n{SCAN}")).timed(scan_times);
+    insta::assert_snapshot!("report-ko", rendered(&record).body);
+}
+
+#[test]
+fn the_answer_names_a_winner_only_when_there_is_one() {
+    let answer = |times: &[f64], rounds, noise| rendered(&race(times, rounds, noise)).answer;
+    assert_eq!(answer(&[40.0, 10.0, 20.0], 20, 0.0), "b is the fastest, 4.00× as fast as a (interval 4.00 to 4.00).");
+    assert_says(&answer(&[10.0, 40.0, 20.0], 20, 0.0), "a is the fastest, 2.00× as fast as the next, c");
+    assert_says(
+        &answer(&[40.0, 10.0, 10.1], 20, 0.0),
+        "b and c lead, with no clear winner between them; b is 4.00× as fast as a",
+    );
+    assert_eq!(answer(&[10.0, 10.0, 10.1], 20, 0.001), "All 3 cases are equally fast, to within 3%.");
+    assert_eq!(answer(&[10.0, 10.0, 10.1], 20, 0.3), "None of the 3 cases is clearly faster than another.");
+    assert_says(&answer(&[10.0, 10.2], 20, 0.3), "is neither clearly faster nor clearly slower than");
+    assert_eq!(answer(&[10.0], 20, 0.0), "a takes 10.0 ms (6.25 GiB/s).");
+    assert_eq!(answer(&[40.0, 10.0], 3, 0.0), "No verdict yet. It takes 6 rounds, and there are only 3.");
+}
+
+#[test]
+fn the_answer_says_where_another_scenario_disagrees() {
+    let record = script(SCAN).timed(|scenario, case| match case.arm.as_str() {
+        "mmap" if scenario.id.contains("cold") => 99.0,
+        _ => scan_times(scenario, case),
+    });
+    let answer = rendered(&record).answer;
+    assert_says(&answer, "warm cache: mmap is the fastest");
+    assert_says(&answer, "cold cache: chunked 64 KiB is the fastest");
+}
+
+#[test]
+fn a_failed_case_shows_its_reason_and_stderr_and_no_timing() {
+    let mut record = race(&[40.0, 10.0, 20.0], 20, 0.0);
+    end_case(&mut record, 0, 1, Status::Failed, "exit status 3");
+    record.samples.last_mut().unwrap().stderr = Some("first\nValueError: no".into());
+    extra(&mut record, 0, Kind::Timed, |line| line.status = Status::Discarded);
+    for text in [rendered(&record).body, terminal(&record)] {
+        for part in ["failed (exit status 3)", "ValueError: no", "1 sample was discarded", "2.00×"] {
+            assert_says(&text, part);
+        }
+        assert!(!text.contains("4.00×"));
+    }
+}
+
+#[test]
+fn clones_fallbacks_and_touched_pages_are_labelled() {
+    let lab = "[fixtures]\ndata = { size = '64MiB' }\n[arms]\ntouch = { method = 'mmap', work = 'touch' }\n\
+               clone = { method = 'reflink', work = 'copy' }\nslow = { method = 'sendfile', work = 'copy', fallback = true }";
+    let mut record = Script { noise: 0.0, ..script(lab) }.timed(|_, _| 10.0);
+    amend(&mut record, 1, |measured| measured.cloned = true);
+    amend(&mut record, 2, |measured| measured.fell_back = true);
+    let body = rendered(&record).body;
+    for part in
+        ["| `touch` | 10.0 | 6.25 (spanned) |", "| `clone` (clone) | 10.0 | nothing copied |", "`slow` (fell back)"]
+    {
+        assert_says(&body, part);
+    }
+    assert_eq!(caveats(&summarize(&record)), ["cloned", "fell-back", "unsynced-write", "spanned"]);
+}
+
+#[test]
+fn random_reads_show_iops_latency_and_what_was_fetched() {
+    let mut record = race(&[10.0, 20.0], 20, 0.0);
+    amend(&mut record, 0, |measured| {
+        measured.operations = Some(2000);
+        measured.storage_read_bytes = measured.bytes.map(|bytes| labrun::units::Bytes(bytes.0 * 32));
+        measured.metrics.insert("rows".into(), 5000.0);
+    });
+    let [p50_ns, p90_ns, p99_ns, p999_ns, max_ns] = [20_000, 30_000, 90_000, 400_000, 2_000_000].map(Nanos);
+    let latency = Latency { calls: 2000, p50_ns, p90_ns, p99_ns, p999_ns, max_ns };
+    extra(&mut record, 0, Kind::Latency, |line| line.measured.as_mut().unwrap().latency = Some(latency));
+    let body = rendered(&record).body;
+    for part in ["| 200,000 |", "| 2,000 | 20.0 | 30.0 | 90.0 | 400 | 2,000 |", "| 32.0 |", "| 5,000 | 500,000 |"] {
+        assert_says(&body, part);
+    }
+}
+
+#[test]
+fn the_terminal_gets_no_escape_sequence_but_its_own_colours() {
+    let record = awkward();
+    assert!(!terminal(&record).contains(|c: char| c.is_control() && c != '\n'));
+    assert!(report::terminal(&record, &summarize(&record), true).contains("\x1b[32m"));
+}
