@@ -1,6 +1,7 @@
 //! One sample of a built-in arm: a method and a work, on one thread or several.
 //!
-//! Threads split a single file into equal parts, and take the files of a tree one at a time.
+//! Threads split a single file into equal parts, and take the files of a tree one at a time. For a work that needs its
+//! bytes in order, the first thread alone fetches them, and the others only help with each piece.
 
 use super::input::{Input, InputFile};
 use super::job::{BuiltIn, Unsupported};
@@ -40,10 +41,11 @@ pub fn sample(arm: &BuiltIn, kind: Kind, wait_for_go: impl FnOnce() -> Result<()
         Some(input) => input.files()?,
         None => vec![InputFile { path: Default::default(), size: 0 }],
     };
-    let lanes = settings.threads.unwrap_or(1) as usize;
+    let threads = settings.threads.unwrap_or(1) as usize;
+    let lanes = if settings.work.is_some_and(Work::is_ordered) { 1 } else { threads };
     let sampling =
         Sampling { alignment: alignment(arm, &files[0])?, arm, files, next_file: AtomicUsize::new(0), lanes };
-    let pool = (lanes > 1).then(|| rayon::ThreadPoolBuilder::new().num_threads(lanes).build()).transpose()?;
+    let pool = (threads > 1).then(|| rayon::ThreadPoolBuilder::new().num_threads(threads).build()).transpose()?;
     on_each_lane(pool.as_ref(), |_| {
         let sink =
             Sink { worker: work::worker(settings.work.unwrap_or_default()), output: None, meter: Meter::new(kind) };
@@ -95,6 +97,9 @@ fn alignment(arm: &BuiltIn, first: &InputFile) -> Result<u64> {
 
 impl Sampling<'_> {
     fn run_lane(&self, lane: usize) -> Result<(Tally, Meter)> {
+        if lane >= self.lanes {
+            return Ok((Tally::Nothing, Meter::default()));
+        }
         let (mut mover, mut sink) = LANE.take().expect("each lane was readied");
         if let Some(Input::Tree { .. }) = self.arm.input {
             while let Some(file) = self.files.get(self.next_file.fetch_add(1, Ordering::Relaxed)) {

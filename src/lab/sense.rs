@@ -55,11 +55,11 @@ fn in_method(settings: &Settings, method: Method, work: Work) -> Option<Fault> {
             "use byte-sum or xor, whose order does not matter",
         );
     }
-    if work.is_ordered() && settings.threads.is_some() {
+    if work.is_ordered() && work != Work::Blake3 && settings.threads.is_some() {
         return fault(
             &["threads"],
             format!("`{work}` needs its bytes in order, so threads cannot share them"),
-            "use one thread, or a work whose order does not matter",
+            "use one thread, blake3, or a work whose order does not matter",
         );
     }
     if method == Method::Reflink && settings.threads.is_some() {

@@ -99,6 +99,13 @@ fn a_hash_gets_its_bytes_in_order_from_io_uring() {
 }
 
 #[test]
+fn threads_share_blake3_without_changing_it() {
+    run_once(
+        "work = 'blake3'\nthreads = 3\n[fixtures]\ndata = { size = [0, '3MB'] }\ntree = { size = 70001, files = 5 }\n[arms]\na = { method = ['read', 'read-all', 'mmap', 'io-uring'] }",
+    );
+}
+
+#[test]
 #[ignore = "needs b3sum and xxhsum"]
 fn hashes_and_line_counts_match_their_own_tools() {
     for (work, tool) in [

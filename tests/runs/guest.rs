@@ -17,7 +17,10 @@ fn summary(space: &Workspace, name: &str) -> Ran {
 fn assert_streams_but_is_never_held(ran: &Ran) {
     for method in ["read", "mmap", "io-uring"] {
         let case = ran.ok(&format!("stream method={method}"));
-        assert!(case["resident_before"].as_f64().unwrap() < 0.9 && case["storage_read_bytes"].as_u64().unwrap() > 0, "{case}");
+        assert!(
+            case["resident_before"].as_f64().unwrap() < 0.9 && case["storage_read_bytes"].as_u64().unwrap() > 0,
+            "{case}"
+        );
     }
     ran.ended("warm", "unsupported", "a warm cache needs");
     ran.ended("all", "unsupported", "`read-all` needs");
@@ -26,7 +29,9 @@ fn assert_streams_but_is_never_held(ran: &Ran) {
 #[test]
 #[ignore = "needs QEMU, busybox and .ci/guest-kernel"]
 fn a_fixture_larger_than_ram_streams_through_every_method() {
-    let space = Workspace::with_lab(&format!("rounds = 1\nwarmup = 0\nwork = 'none'\n[fixtures]\ndata = {{ size = '1.25 x ram', content = 'zeros' }}\n{ARMS}"));
+    let space = Workspace::with_lab(&format!(
+        "rounds = 1\nwarmup = 0\nwork = 'none'\n[fixtures]\ndata = {{ size = '1.25 x ram', content = 'zeros' }}\n{ARMS}"
+    ));
     boot(&space, "labrun lab.toml --json > summary");
     assert_streams_but_is_never_held(&summary(&space, "summary"));
 }
@@ -36,7 +41,9 @@ fn a_fixture_larger_than_ram_streams_through_every_method() {
 fn memory_limit_holds_for_root_and_in_a_delegated_group_and_is_unsupported_without_one() {
     let fixtures = "[fixtures]\ndata = { size = '40MiB', content = 'zeros' }";
     let more = "roomy = { memory_limit = '64MiB' }\nhog = { command = 'dd if=/dev/zero of=/dev/null bs=60M count=1', cache = 'steady' }";
-    let space = Workspace::with_lab(&format!("rounds = 1\nwarmup = 0\nwork = 'none'\nmemory_limit = '32MiB'\n{fixtures}\n{ARMS}\n{more}"));
+    let space = Workspace::with_lab(&format!(
+        "rounds = 1\nwarmup = 0\nwork = 'none'\nmemory_limit = '32MiB'\n{fixtures}\n{ARMS}\n{more}"
+    ));
     boot(
         &space,
         "labrun lab.toml --json > root || true
@@ -57,7 +64,9 @@ fn memory_limit_holds_for_root_and_in_a_delegated_group_and_is_unsupported_witho
 #[test]
 #[ignore = "needs QEMU, busybox and .ci/guest-kernel"]
 fn a_run_on_linux_6_1_has_true_cache_states_and_the_same_fixtures_as_here() {
-    let space = Workspace::with_lab("rounds = 2\n[fixtures]\ndata = { size = '1100kB', content = ['random', 'text'] }\n[arms]\ncold = { cache = 'cold' }\nwarm = {}");
+    let space = Workspace::with_lab(
+        "rounds = 2\n[fixtures]\ndata = { size = '1100kB', content = ['random', 'text'] }\n[arms]\ncold = { cache = 'cold' }\nwarm = {}",
+    );
     boot(&space, "labrun lab.toml --json > summary");
     let guest = summary(&space, "summary");
     assert_eq!([&guest.ok("cold")["resident_before"], &guest.ok("warm")["resident_before"]], [0.0, 1.0]);

@@ -26,6 +26,8 @@ impl Worker for Hash {
         match self {
             Hash::Xxh3(hasher) => hasher.write(bytes),
             Hash::Sha256(hasher) => hasher.update(bytes),
+            // An arm with threads runs in their pool.
+            Hash::Blake3(hasher) if rayon::current_thread_index().is_some() => _ = hasher.update_rayon(bytes),
             Hash::Blake3(hasher) => _ = hasher.update(bytes),
         }
     }

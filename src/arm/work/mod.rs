@@ -46,11 +46,11 @@ pub enum Tally {
 impl Tally {
     pub fn merge(self, other: Tally) -> Tally {
         match (self, other) {
-            (Tally::Nothing, _) => Tally::Nothing,
+            (tally, Tally::Nothing) => tally,
             (Tally::Count(a), Tally::Count(b)) => Tally::Count(a + b),
             (Tally::Xor(a), Tally::Xor(b)) => Tally::Xor(a ^ b),
             (Tally::Numbers(a), Tally::Numbers(b)) => Tally::Numbers(a.merge(b)),
-            _ => unreachable!("all threads do one work, and an ordered work has one thread"),
+            _ => unreachable!("all threads do one work, and an ordered work has one lane"),
         }
     }
 

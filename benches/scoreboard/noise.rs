@@ -1,0 +1,96 @@
+//! Identical arms, so that the true speedup is 1: how often a winner is named, and how far the estimate strays.
+
+use crate::board::{Board, at_most, number, row, yes_or_no};
+use anyhow::{Context, Result};
+use labrun::random::Stream;
+use labrun::units::significant;
+use serde_json::Value;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+const TRIALS: u32 = 100;
+const ROUNDS: u32 = 30;
+const COMMAND: &str = "sha256sum noise.bin";
+/// Student's t for 58 degrees of freedom, two-sided at 5%.
+const CRITICAL_T: f64 = 2.002;
+
+struct Trial {
+    log_ratio: f64,
+    has_winner: bool,
+}
+
+pub fn measure(board: &Board) -> Result<()> {
+    board.shell("head -c 1000000 /dev/urandom > noise.bin")?;
+    board.write("twins.toml", "[fixtures]\ndata = { size = '16MiB' }\n[arms]\na = {}\nb = {}")?;
+    let twins = |seed| labrun(board, &format!("twins.toml --set seed={seed} --set budget=0.3s"));
+    let built_in: Vec<Trial> = (0..TRIALS).map(twins).collect::<Result<_>>()?;
+    at_most("False winners between identical built-in arms", winners(&built_in), 5.0, "%");
+    beside_hyperfine(board, "on the idle machine", 1.0)?;
+    under_a_changing_load(|| beside_hyperfine(board, "under a load that comes and goes", 0.5))
+}
+
+fn beside_hyperfine(board: &Board, state: &str, target: f64) -> Result<()> {
+    let both = |seed| {
+        let ours = labrun(board, &format!("time '{COMMAND}' '{COMMAND}' --rounds {ROUNDS} --set seed={seed}"))?;
+        Ok((ours, hyperfine(board)?))
+    };
+    let (ours, theirs): (Vec<Trial>, Vec<Trial>) = (0..TRIALS).map(both).collect::<Result<_>>()?;
+    let measured = format!("{}%; hyperfine with a t-test {}%", winners(&ours), winners(&theirs));
+    row(
+        &format!("False winners between identical commands, {state}"),
+        "≤ 5%",
+        &measured,
+        yes_or_no(winners(&ours) <= 5.0),
+    );
+    let (ours, theirs) = (error(&ours), error(&theirs));
+    let [ratio, a, b] = [ours / theirs, ours, theirs].map(significant);
+    let what = format!("Error of the speedup over hyperfine's, {state}");
+    row(&what, &format!("≤ {target}×"), &format!("{ratio}×: {a}% against {b}%"), yes_or_no(ours <= target * theirs));
+    Ok(())
+}
+
+fn winners(trials: &[Trial]) -> f64 {
+    100.0 * trials.iter().filter(|trial| trial.has_winner).count() as f64 / trials.len() as f64
+}
+
+/// Root mean square, in percent.
+fn error(trials: &[Trial]) -> f64 {
+    100.0 * (trials.iter().map(|trial| trial.log_ratio.powi(2)).sum::<f64>() / trials.len() as f64).sqrt()
+}
+
+fn labrun(board: &Board, arguments: &str) -> Result<Trial> {
+    let summary = board.json(&format!("labrun {arguments} --json --evidence noise; rm -r noise"))?;
+    let speedup = &summary["scenarios"][0]["cases"][1]["speedup"];
+    let has_winner = speedup["verdict"] == "faster" || speedup["verdict"] == "slower";
+    Ok(Trial { log_ratio: number(&speedup["estimate"])?.ln(), has_winner })
+}
+
+fn hyperfine(board: &Board) -> Result<Trial> {
+    let flags = format!("-N --warmup 1 --runs {ROUNDS} --style none --export-json out.json");
+    let export = board.json(&format!("hyperfine {flags} '{COMMAND}' '{COMMAND}'; cat out.json"))?;
+    let of = |result: &Value| number(&result["mean"]).and_then(|mean| Ok((mean, number(&result["stddev"])?)));
+    let (a, b) = (of(&export["results"][0]).context("hyperfine's export")?, of(&export["results"][1])?);
+    let t = (a.0 - b.0) / (a.1.hypot(b.1) / f64::from(ROUNDS).sqrt());
+    Ok(Trial { log_ratio: (a.0 / b.0).ln(), has_winner: t.abs() > CRITICAL_T })
+}
+
+/// Every core is busy, and then idle, for seeded spells of 0.1 to 0.6 s.
+fn under_a_changing_load(measure: impl FnOnce() -> Result<()>) -> Result<()> {
+    let (done, mut until) = (AtomicBool::new(false), Instant::now());
+    let cores = std::thread::available_parallelism()?;
+    let done = &done;
+    std::thread::scope(|scope| {
+        for _ in 0..cores.get() {
+            scope.spawn(move || {
+                for spell in (0..).take_while(|_| !done.load(Ordering::Relaxed)) {
+                    until += Duration::from_millis(100 + Stream::new(1, "load").at(spell) % 500);
+                    while spell % 2 == 0 && Instant::now() < until {}
+                    std::thread::sleep(until.saturating_duration_since(Instant::now()));
+                }
+            });
+        }
+        let measured = measure();
+        done.store(true, Ordering::Relaxed);
+        measured
+    })
+}
