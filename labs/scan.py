@@ -9,10 +9,8 @@ def read_all(file: str) -> int:
 
 
 def mapped(file: str) -> int:
-    with open(file, "rb") as source:
-        with mmap.mmap(source.fileno(), 0, prot=mmap.PROT_READ) as mapping:
-            with memoryview(mapping) as view:
-                return sum(view)
+    with open(file, "rb") as source, mmap.mmap(source.fileno(), 0, prot=mmap.PROT_READ) as mapping:
+        return sum(memoryview(mapping))
 
 
 def chunked(file: str, block: int) -> int:

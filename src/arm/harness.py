@@ -8,7 +8,6 @@ import sys
 sys.path[:] = [entry for entry in sys.path if entry]
 sys.dont_write_bytecode = True
 
-# ruff: noqa: E402
 import contextlib
 import gc
 import importlib.util
@@ -18,7 +17,8 @@ import os
 import resource
 import time
 import traceback
-from typing import Any, Callable
+from collections.abc import Callable
+from typing import Any
 
 
 class Misuse(Exception):
@@ -149,7 +149,7 @@ def main() -> None:
             say({"done": measure(function, arguments, orders["marks"])})
     except Misuse as misuse:
         say({"failed": {"reason": str(misuse), "stderr": None}})
-    except Exception as error:
+    except Exception as error:  # noqa: BLE001
         # The harness's own frames mean nothing to the user.
         frames = [frame for frame in traceback.extract_tb(error.__traceback__) if not frame.filename.startswith("<")]
         summary = traceback.format_exception_only(type(error), error)

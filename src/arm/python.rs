@@ -19,7 +19,7 @@ pub fn sample(job: &PythonJob, kind: Kind) -> Result<()> {
         "function": job.function,
         "arguments": job.arguments,
         "required": job.required,
-        "marks": (kind == Kind::Trace).then_some([Mark::Begin as i32, Mark::End as i32]),
+        "marks": (kind == Kind::Trace).then_some([Mark::BeginChildren as i32, Mark::End as i32]),
     });
     let mut invocation = job.invocation.clone();
     invocation.words.extend(["-c".into(), HARNESS.into(), orders.to_string()]);

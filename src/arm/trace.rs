@@ -11,7 +11,7 @@ use std::path::Path;
 pub enum Mark {
     /// Every call from here on counts.
     Begin = -81_001,
-    /// Only the calls of programs started from here on count.
+    /// Every call from here on counts, but for the worker's own: it is only the launcher.
     BeginChildren = -81_002,
     End = -81_003,
 }
@@ -37,7 +37,7 @@ pub fn strace_arguments(log: &Path) -> Vec<OsString> {
 
 pub fn count_calls(log: impl BufRead) -> Result<BTreeMap<String, u64>> {
     let mut counts = BTreeMap::new();
-    let (mut region, mut launcher, mut started) = (None, String::new(), false);
+    let (mut region, mut worker, mut started) = (None, None, false);
     for line in log.lines() {
         let line = line?;
         let Some((pid, (name, arguments))) =
@@ -48,15 +48,14 @@ pub fn count_calls(log: impl BufRead) -> Result<BTreeMap<String, u64>> {
         if !name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_') {
             continue;
         }
+        let is_worker = worker.get_or_insert_with(|| pid.to_owned()) == pid;
+        // Until its exec, a launcher's first child is still labrun's code.
+        started |= name == "execve" && !is_worker;
         match Mark::read(arguments).filter(|_| name == "close") {
             Some(Mark::End) if region.is_some() => return Ok(counts),
-            Some(mark) => (region, launcher) = (Some(mark), pid.to_owned()),
-            None if region.is_some() => {
-                // Until its exec, a launcher's first child is still labrun's code.
-                started |= name == "execve";
-                if region == Some(Mark::Begin) || started && pid != launcher {
-                    *counts.entry(name.to_owned()).or_default() += 1;
-                }
+            Some(mark) => region = Some(mark),
+            None if region.is_some_and(|mark| mark == Mark::Begin || started && !is_worker) => {
+                *counts.entry(name.to_owned()).or_default() += 1;
             }
             None => {}
         }
@@ -82,6 +81,12 @@ mod tests {
     fn a_command_is_counted_from_its_exec_without_its_launcher() {
         let log = "7 close(-81002) = -1\n7 clone3(0x1) = 8\n8 dup2(0x1) = 1\n8 execve(0x1) = 0\n7 poll(0x1) = 1\n8 read(0x3) = 0\n7 close(-81003) = -1\n";
         assert_eq!(counts(log), [("execve".into(), 1), ("read".into(), 1)]);
+    }
+
+    #[test]
+    fn a_function_is_counted_without_the_launcher_that_drains_its_output() {
+        let log = "7 execve(0x1) = 0\n8 execve(0x1) = 0\n8 close(-81002) = -1\n8 write(0x1) = 1\n7 read(0x4) = 1\n8 close(-81003) = -1\n";
+        assert_eq!(counts(log), [("write".into(), 1)]);
     }
 
     #[test]

@@ -34,7 +34,12 @@ pub struct IoUring {
 impl IoUring {
     pub fn new(settings: &Settings, chunk: usize, seed: u64) -> Result<IoUring> {
         let (depth, slot_len) = (settings.depth.unwrap_or(1) as usize, chunk.next_multiple_of(64));
-        let ring = Ring::new(buffer::allocate(depth * slot_len, settings.buffer)?, depth, slot_len);
+        let mut memory = buffer::allocate(depth * slot_len, settings.buffer)?;
+        if settings.direct {
+            // btrfs serves a direct request from the page cache when the buffer has yet to be faulted in.
+            memory.fill(0);
+        }
+        let ring = Ring::new(memory, depth, slot_len);
         let mut ring = ring.map_err(|error| Unsupported(format!("io_uring is not available ({error}); a container's seccomp profile or kernel.io_uring_disabled can deny it")))?;
         if settings.work == Some(Work::Write) {
             (0..depth).for_each(|slot| filler::fill(ring.buffer(slot), seed));
