@@ -66,10 +66,7 @@ pub fn gather(dir: &Path, keyed: &Keyed, groups: &[Vec<Axis>], plan: &mut Plan) 
 impl Gatherer<'_> {
     /// Returns the name that the file is kept under.
     fn keep(&mut self, path: &Path, at: At) -> Checked<String> {
-        let plain: PathBuf = path.components().filter(|part| *part != Component::CurDir).collect();
-        let name =
-            if is_inside(path) { plain } else { Path::new("outside").join(path.file_name().unwrap_or_default()) };
-        let name = name.to_string_lossy().into_owned();
+        let name = kept_name(path);
         if !self.files.contains_key(&name) {
             let bytes = super::read_at_most(&self.dir.join(path), self.room).map_err(|error| {
                 at.problem(
@@ -133,7 +130,14 @@ impl Gatherer<'_> {
     }
 }
 
-fn is_inside(path: &Path) -> bool {
+/// A file from beyond the lab's folder is kept in `outside/`.
+pub fn kept_name(path: &Path) -> String {
+    let plain: PathBuf = path.components().filter(|part| *part != Component::CurDir).collect();
+    let name = if is_inside(path) { plain } else { Path::new("outside").join(path.file_name().unwrap_or_default()) };
+    name.to_string_lossy().into_owned()
+}
+
+pub fn is_inside(path: &Path) -> bool {
     path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
 }
 

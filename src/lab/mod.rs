@@ -4,6 +4,7 @@ mod claims;
 mod code;
 mod files;
 mod fixtures;
+mod kept;
 mod keys;
 mod node;
 mod only;
@@ -20,6 +21,7 @@ mod sweep;
 mod value;
 
 pub use code::shell_operator;
+pub use kept::Place;
 pub use keys::MAX_ROUNDS;
 pub use problem::suggest;
 pub use schema::schema;
@@ -30,6 +32,7 @@ use crate::record::{Header, LabFiles, Scrubber};
 use crate::units::Bytes;
 use anyhow::{Context, Result, bail, ensure};
 use keys::Keyed;
+use std::collections::BTreeMap;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
@@ -52,6 +55,8 @@ pub struct Lab {
     pub file: String,
     pub files: LabFiles,
     pub overrides: Overrides,
+    /// Where each `path` and `output_dir` leads, when `dir` is only a copy of the lab's folder.
+    pub elsewhere: BTreeMap<String, PathBuf>,
     machine: Machine,
 }
 
@@ -66,6 +71,16 @@ impl Lab {
 
     /// The lab that `path` would be if it held `text`.
     pub fn parse(path: &Path, text: &str, overrides: &Overrides, machine: Machine) -> Result<Lab> {
+        Lab::read(path, text, overrides, machine, files::gather)
+    }
+
+    fn read(
+        path: &Path,
+        text: &str,
+        overrides: &Overrides,
+        machine: Machine,
+        gather: impl Fn(&Path, &Keyed, &[Vec<sweep::Axis>], &mut Plan) -> problem::Checked<LabFiles>,
+    ) -> Result<Lab> {
         let dir = std::path::absolute(path)?.parent().map(Path::to_owned).unwrap_or_default();
         let name = path.file_stem().unwrap_or_default().to_string_lossy();
         let read = || {
@@ -75,7 +90,7 @@ impl Lab {
             }
             let keyed = Keyed::new(&tree, &[keys::LAB, keys::SETTING])?;
             let (mut plan, groups) = plan::read(&name, &keyed, machine)?;
-            let files = files::gather(&dir, &keyed, &groups, &mut plan)?;
+            let files = gather(&dir, &keyed, &groups, &mut plan)?;
             Ok((plan, files))
         };
         let (whole_plan, mut files) = read().map_err(|problem: problem::Problem| match problem.at.source {
@@ -85,7 +100,21 @@ impl Lab {
         let file = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
         files.insert(file.clone(), text.into());
         let plan = only::narrow(whole_plan.clone(), &overrides.only)?;
-        Ok(Lab { plan, whole_plan, dir, file, files, overrides: overrides.clone(), machine })
+        Ok(Lab {
+            plan,
+            whole_plan,
+            dir,
+            file,
+            files,
+            overrides: overrides.clone(),
+            elsewhere: BTreeMap::new(),
+            machine,
+        })
+    }
+
+    /// Where a fixture's `path`, or an `output_dir`, leads.
+    pub fn place(&self, written: &str) -> PathBuf {
+        self.elsewhere.get(written).cloned().unwrap_or_else(|| place(&self.dir, written))
     }
 
     /// This lab without what the command line did to its experiment.

@@ -46,6 +46,13 @@ impl Experiment {
         self.scenarios.iter().flat_map(|scenario| &scenario.cases)
     }
 
+    /// It needs nothing from the lab's folder: no command, and no place of the user's.
+    pub fn stands_alone(&self) -> bool {
+        self.commands().is_empty()
+            && self.fixtures.iter().all(|fixture| matches!(fixture.source, Source::Generated(_)))
+            && self.cases().all(|case| case.settings.output_dir.is_none())
+    }
+
     /// Every command that running this experiment would execute, each once.
     pub fn commands(&self) -> Vec<String> {
         let generators = self.fixtures.iter().filter_map(|fixture| match &fixture.source {

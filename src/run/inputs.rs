@@ -5,7 +5,7 @@ use super::programs::Programs;
 use super::{Observer, Places, scratch};
 use crate::arm::Input;
 use crate::fixture::{self, Survey};
-use crate::lab::{self, Lab};
+use crate::lab::Lab;
 use crate::model::{Experiment, Fixture, Source};
 use crate::record::FixtureFacts;
 use crate::{host, interrupt};
@@ -84,7 +84,7 @@ impl Inputs {
             let root = match &fixture.source {
                 Source::Path { path } => {
                     observer.notice(&format!("{path} is only read, but will be evicted from the page cache"));
-                    lab::place(&lab.dir, path)
+                    lab.place(path)
                 }
                 _ if keeps => kept_path(experiment, index, &places.scratch.kept()),
                 _ => dir.join(fixture::file_name(&experiment.fixtures, index)),

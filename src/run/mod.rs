@@ -23,9 +23,10 @@ pub use preflight::{DiskNeeds, check_places};
 pub use resume::{Refused, Resumable};
 pub use schedule::Outlook;
 pub use scratch::Scratch;
+pub use turn::LOCK_VARIABLE;
 
 use crate::host::{self, LoadWatch};
-use crate::lab::{self, Lab};
+use crate::lab::Lab;
 use crate::model::{Ending, Host, Plan};
 use crate::record::{FORMAT, Folder, Header, Recorder, Scrubber};
 use crate::stats::Confidence;
@@ -80,7 +81,7 @@ impl Places {
         let scratch = Scratch::claim(scratch)?;
         let mut outputs = BTreeMap::new();
         for dir in preflight::output_dirs(&lab.plan.experiment) {
-            outputs.insert(dir.clone(), Scratch::claim(&lab::place(&lab.dir, dir))?);
+            outputs.insert(dir.clone(), Scratch::claim(&lab.place(dir))?);
         }
         if let Some(build) = &lab.plan.experiment.build {
             observer.stage("building");

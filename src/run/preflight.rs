@@ -3,7 +3,7 @@
 use super::inputs::kept_path;
 use crate::fixture::{self, Survey};
 use crate::host;
-use crate::lab::{self, Lab};
+use crate::lab::Lab;
 use crate::model::{Experiment, Source};
 use crate::units::{Bytes, MIB};
 use anyhow::{Context, Result, ensure};
@@ -21,10 +21,10 @@ pub(super) fn output_dirs(experiment: &Experiment) -> BTreeSet<&String> {
 /// The user's own fixtures must be there, unless `build` may yet make them, and labrun must not write inside them.
 pub fn check_places(lab: &Lab, written_to: &[&Path]) -> Result<()> {
     let experiment = &lab.plan.experiment;
-    let outputs: Vec<_> = output_dirs(experiment).into_iter().map(|dir| lab::place(&lab.dir, dir)).collect();
+    let outputs: Vec<_> = output_dirs(experiment).into_iter().map(|dir| lab.place(dir)).collect();
     for fixture in &experiment.fixtures {
         let Source::Path { path } = &fixture.source else { continue };
-        let root = match lab::place(&lab.dir, path).canonicalize() {
+        let root = match lab.place(path).canonicalize() {
             Err(_) if experiment.build.is_some() => continue,
             found => found.with_context(|| {
                 format!(
@@ -65,7 +65,7 @@ impl DiskNeeds {
         let experiment = &lab.plan.experiment;
         let size_of = |index: usize| match &experiment.fixtures[index].source {
             Source::Generated(recipe) => fixture::disk_needed(recipe).0,
-            Source::Path { path } => Survey::of(&lab::place(&lab.dir, path)).map_or(0, |survey| survey.bytes().0),
+            Source::Path { path } => Survey::of(&lab.place(path)).map_or(0, |survey| survey.bytes().0),
             Source::Command { .. } => 0,
         };
         let to_generate = |index: &usize| {
@@ -90,9 +90,7 @@ impl DiskNeeds {
 
     pub(super) fn ensure_room(&self, lab: &Lab, scratch: &Path) -> Result<()> {
         ensure_room(scratch.parent().unwrap_or(scratch), self.in_scratch(), "--scratch")?;
-        for (dir, bytes) in
-            self.outputs.iter().filter_map(|(dir, bytes)| Some((lab::place(&lab.dir, dir.as_ref()?), bytes)))
-        {
+        for (dir, bytes) in self.outputs.iter().filter_map(|(dir, bytes)| Some((lab.place(dir.as_ref()?), bytes))) {
             let shares_disk = dir.metadata()?.dev() == scratch.metadata()?.dev();
             ensure_room(
                 &dir,

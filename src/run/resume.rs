@@ -6,7 +6,7 @@ use super::turn::Turn;
 use super::{Observer, Places, Run};
 use crate::host;
 use crate::lab::{Lab, Machine, Overrides};
-use crate::model::{Host, Source};
+use crate::model::Host;
 use crate::record::{Folder, Header, LAB_DIR, Record, Recorder};
 use anyhow::{Context, Result, ensure};
 use std::path::Path;
@@ -78,12 +78,8 @@ fn ensure_same_machine(header: &Header, now: &Host) -> Result<()> {
 /// The lab as it was run. The user's own code and files are in the folder where it was first started.
 fn lab_of(folder: &Folder, record: &Record, origin: Option<&Origin>) -> Result<Lab> {
     let header = &record.header;
-    let experiment = &header.plan.experiment;
-    let stands_alone = experiment.commands().is_empty()
-        && experiment.fixtures.iter().all(|fixture| matches!(fixture.source, Source::Generated(_)))
-        && experiment.cases().all(|case| case.settings.output_dir.is_none());
     let dir = match origin {
-        _ if stands_alone => folder.inside(LAB_DIR)?,
+        _ if header.plan.experiment.stands_alone() => folder.inside(LAB_DIR)?,
         Some(origin) if origin.lab_dir.is_dir() => origin.lab_dir.clone(),
         _ => anyhow::bail!(
             "its lab has commands or files of its own, and the folder where it was started is gone or not known"

@@ -21,7 +21,7 @@ pub trait Sampler {
     fn progress(&mut self, outlook: Outlook);
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Outlook {
     pub rounds: u32,
     pub elapsed: Duration,

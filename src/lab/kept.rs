@@ -1,0 +1,100 @@
+//! A lab away from its folder: read from the files that were kept with it, and from nothing else.
+
+use super::files::{is_inside, kept_name};
+use super::node::{self, Entry, Value, normal};
+use super::{Lab, Machine, Overrides, overrides};
+use crate::model::{Code, Plan, Source};
+use crate::record::LabFiles;
+use anyhow::{Context, Result};
+use std::path::Path;
+
+/// A fixture's `path` or an `output_dir`: something that a lab names and does not carry.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Place {
+    pub written: String,
+    /// Its key, as `--set` takes it.
+    pub key: String,
+    /// The index of the last `--set` that gives it, if any does.
+    pub set_by: Option<usize>,
+    /// A fixture inside the lab's folder, which its `build` might make.
+    pub may_be_built: bool,
+}
+
+impl Lab {
+    /// Its `dir` means nothing until the files have been written somewhere.
+    pub fn from_kept(file: &str, files: &LabFiles, overrides: &Overrides, machine: Machine) -> Result<Lab> {
+        let text = str::from_utf8(files.get(file).with_context(|| format!("the lab file, {file}, is missing"))?)
+            .with_context(|| format!("{file} is not UTF-8 text"))?;
+        Lab::read(Path::new(file), text, overrides, machine, |_, _, _, plan| {
+            point_at_kept_files(plan, files);
+            Ok(files.clone())
+        })
+    }
+
+    /// Each place that the plan uses, once. A fixture that is among the lab's files is not one.
+    pub fn places(&self) -> Vec<Place> {
+        let experiment = &self.plan.experiment;
+        let paths = experiment.fixtures.iter().filter_map(|fixture| match &fixture.source {
+            Source::Path { path } if !self.carries(path) => Some((path, experiment.build.is_some() && is_local(path))),
+            _ => None,
+        });
+        let outputs = experiment.cases().filter_map(|case| Some((case.settings.output_dir.as_ref()?, false)));
+        let mentions = self.mentions();
+        let mut places: Vec<Place> = Vec::new();
+        for (written, may_be_built) in outputs.chain(paths) {
+            if places.iter().all(|place| place.written != *written) {
+                let last = mentions.iter().filter(|found| found.written == *written).max_by_key(|found| found.set_by);
+                let (key, set_by) = last.map(|found| (found.key.clone(), found.set_by)).unwrap_or_default();
+                places.push(Place { written: written.clone(), key, set_by, may_be_built });
+            }
+        }
+        places
+    }
+
+    fn carries(&self, path: &str) -> bool {
+        let name = kept_name(Path::new(path));
+        is_local(path) && !name.is_empty() && self.files.keys().any(|file| Path::new(file).starts_with(&name))
+    }
+
+    /// Every `path` and `output_dir` in the lab's text and its `--set`, which are known to be sound.
+    fn mentions(&self) -> Vec<Place> {
+        let mut tree = node::parse(&String::from_utf8_lossy(&self.files[&self.file])).unwrap_or_default();
+        for (text, source) in self.overrides.set.iter().zip(1..) {
+            let _ = overrides::apply(&mut tree, source, text);
+        }
+        let mut found = Vec::new();
+        collect(&tree, "", &mut found);
+        found
+    }
+}
+
+fn is_local(path: &str) -> bool {
+    is_inside(Path::new(path)) && !path.starts_with("~/")
+}
+
+fn collect(table: &[Entry], above: &str, found: &mut Vec<Place>) {
+    for Entry { name, node, .. } in table {
+        let key = if name.contains('.') { format!("{above}\"{name}\"") } else { format!("{above}{name}") };
+        match (&node.value, normal(name, "_").as_str()) {
+            (Value::Table(_), "params" | "env" | "where") if !["arms.", "fixtures."].contains(&above) => {}
+            (Value::Table(inner), _) => collect(inner, &format!("{key}."), found),
+            (_, "path" | "output_dir") => found.extend(node.items().iter().filter_map(|item| {
+                let (written, set_by) = (item.text(name).ok()?.trim().to_owned(), item.at.source.checked_sub(1));
+                Some(Place { written, key: key.clone(), set_by, may_be_built: false })
+            })),
+            _ => {}
+        }
+    }
+}
+
+fn point_at_kept_files(plan: &mut Plan, files: &LabFiles) {
+    let notes = plan.words.notes.take().map(|notes| kept_name(Path::new(&notes)));
+    plan.words.notes = notes.filter(|name| files.contains_key(name));
+    for case in plan.experiment.scenarios.iter_mut().flat_map(|scenario| &mut scenario.cases) {
+        if let Some(Code::Python { script, .. }) = &mut case.settings.code
+            && !is_inside(Path::new(script))
+        {
+            *script = kept_name(Path::new(script));
+        }
+    }
+}
