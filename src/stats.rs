@@ -101,9 +101,13 @@ impl Confidence {
         let count = walsh_count(logs.len());
         let nth = |rank| nth_walsh_average(&logs, rank);
         let estimate = ((nth((count - 1) / 2) + nth(count / 2)) / 2.0).exp();
-        let risk = self.risk;
-        let cut = *self.cuts.entry(logs.len()).or_insert_with(|| signed_rank_cut(logs.len(), risk));
+        let cut = self.cut(logs.len());
         Some((estimate, cut.map(|cut| Interval { low: nth(cut).exp(), high: nth(count - 1 - cut).exp() })))
+    }
+
+    /// How many Walsh averages of this many rounds lie beyond each end of their interval.
+    pub fn cut(&mut self, rounds: usize) -> Option<u64> {
+        *self.cuts.entry(rounds).or_insert_with(|| signed_rank_cut(rounds, self.risk))
     }
 }
 
@@ -119,7 +123,7 @@ fn paired(a: &Series, b: &Series) -> Vec<(f64, f64)> {
     a.iter().filter_map(|(round, time)| Some((*time, b[partner(round)?].1))).collect()
 }
 
-fn walsh_count(n: usize) -> u64 {
+pub fn walsh_count(n: usize) -> u64 {
     n as u64 * (n as u64 + 1) / 2
 }
 

@@ -17,6 +17,9 @@ const QUIET_STEAL: f64 = 0.02;
 const LOAD_NOISE_SECONDS: f64 = 0.05;
 /// A smaller change between the halves of a scenario is not drift.
 const STEADY_DRIFT: f64 = 0.10;
+/// A case whose quartiles are further apart than this has no one typical time.
+const TIGHT_QUARTILES: f64 = 1.5;
+const QUARTILES_NEED_SAMPLES: usize = 8;
 
 /// The gravest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Display, VariantArray)]
@@ -39,6 +42,7 @@ pub enum CaveatKind {
     OtherLoad,
     Steal,
     Drift,
+    Scatter,
     MemoryFileSystem,
     LoopDevice,
     OwnCache,
@@ -170,6 +174,12 @@ impl Examined<'_> {
         if let Some(drift) = self.drift() {
             found.add_in(CaveatKind::Drift, self.plan, Some(drift));
         }
+        for case in self.measured() {
+            if let Some(spread) = quartile_ratio(case).filter(|spread| *spread > TIGHT_QUARTILES) {
+                found.add_for(CaveatKind::Scatter, self.plan, &case.arm);
+                found.add_in(CaveatKind::Scatter, self.plan, Some(spread));
+            }
+        }
     }
 
     /// How much the typical round changed from the first half to the second, where that is large and not chance.
@@ -254,6 +264,14 @@ impl Examined<'_> {
             found.add_in(CaveatKind::Zeros, self.plan, None);
         }
     }
+}
+
+/// The least time in the slowest quarter of a case's samples, over the greatest in the fastest quarter.
+fn quartile_ratio(case: &CaseSummary) -> Option<f64> {
+    let mut times: Vec<f64> = case.series.iter().map(|(_, time)| *time).collect();
+    times.sort_by(f64::total_cmp);
+    let quarter = times.len().div_ceil(4);
+    (times.len() >= QUARTILES_NEED_SAMPLES).then(|| times[times.len() - quarter] / times[quarter - 1])
 }
 
 /// The file system keeps data, here or on a server, where the page cache's probes do not look.

@@ -52,7 +52,9 @@ fn summarize_scenario(
         case.speedup = confidence.speedup(&baseline, &case.series).map(|speedup| Ratio::new(speedup, margin));
     }
     let ranking = ranking::by_median(&cases);
-    let unbeaten = ranking::unbeaten(&cases, &ranking, confidence, margin);
+    let field = ranking::Field::new(&cases, &ranking, confidence, margin);
+    let unbeaten = field.unbeaten();
+    let all_same = unbeaten.len() == ranking.len() && field.all_same();
     ScenarioSummary {
         id: scenario.id.clone(),
         fixture: scenario.fixture.map(|index| experiment.fixtures[index].name.clone()),
@@ -64,6 +66,7 @@ fn summarize_scenario(
         cases,
         ranking,
         unbeaten,
+        all_same,
     }
 }
 

@@ -48,19 +48,16 @@ impl Summary {
 
     /// How many times as fast `case` is as `other`, from their own paired rounds.
     pub fn ratio(&self, scenario: usize, case: usize, other: usize) -> Option<Ratio> {
-        self.speedup(scenario, case, other).map(|speedup| Ratio::new(speedup, self.margin))
+        let outcome = &self.scenarios[scenario];
+        let against_baseline =
+            |a: usize, b: usize| outcome.cases[a].speedup.filter(|_| outcome.cases[b].id == outcome.baseline);
+        (against_baseline(case, other).or_else(|| Some(against_baseline(other, case)?.inverse())))
+            .or_else(|| self.speedup(scenario, case, other).map(|speedup| Ratio::new(speedup, self.margin)))
     }
 
     pub(super) fn speedup(&self, scenario: usize, case: usize, other: usize) -> Option<Speedup> {
         let cases = &self.scenarios[scenario].cases;
         self.confidence.clone().speedup(&cases[other].series, &cases[case].series)
-    }
-
-    /// Every two measured cases of the scenario are shown to be within the margin of each other.
-    pub fn all_same(&self, scenario: usize) -> bool {
-        let ranking = &self.scenarios[scenario].ranking;
-        let same = |a: usize, b: usize| self.ratio(scenario, a, b).is_some_and(|ratio| ratio.verdict == Verdict::Same);
-        ranking.iter().enumerate().all(|(place, a)| ranking[place + 1..].iter().rev().all(|b| same(*a, *b)))
     }
 }
 
@@ -81,6 +78,9 @@ pub struct ScenarioSummary {
     /// `best`, by index.
     #[serde(skip)]
     pub unbeaten: Vec<usize>,
+    /// Every two measured cases are shown to be within the margin of each other.
+    #[serde(skip)]
+    pub all_same: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Display)]

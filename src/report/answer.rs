@@ -7,15 +7,27 @@ use crate::analysis::Ratio;
 use crate::stats::Verdict;
 use minijinja::{Value, context};
 
-/// The lead scenario's result, then whether the other scenarios bear it out.
+/// The sentences of [`headline`], then that of [`elsewhere`].
 pub fn answer(view: &View, language: &Language) -> Vec<String> {
+    headline(view, language).into_iter().chain(elsewhere(view, language)).collect()
+}
+
+/// The lead scenario's result, and its winner's edge over the next.
+pub fn headline(view: &View, language: &Language) -> Vec<String> {
     if !view.summary.has_timings() {
         return vec![language.word("answer.nothing")];
     }
-    [Some(result(view, language, view.lead, view.scenarios().len() > 1)), elsewhere(view, language)]
-        .into_iter()
-        .flatten()
-        .collect()
+    let lead = result(view, language, view.lead, view.scenarios().len() > 1);
+    [lead].into_iter().chain(runner_up(view, language)).collect()
+}
+
+/// A ratio to a slow baseline alone would make a narrow win look like a rout.
+fn runner_up(view: &View, language: &Language) -> Option<String> {
+    let outcome = &view.summary.scenarios[view.lead];
+    let ([winner], [_, next, _, ..]) = (&outcome.unbeaten[..], &outcome.ranking[..]) else { return None };
+    let ratio = view.summary.ratio(view.lead, *winner, *next).filter(|ratio| ratio.verdict == Verdict::Faster)?;
+    let values = context! { other => view.name(language, view.lead, *next), ..ratio_values(view, Some(ratio)) };
+    (yardstick(view, view.lead) != *next).then(|| language.say("answer.runner-up", values))
 }
 
 /// Who won a scenario, if anyone did, and by how much.
@@ -65,7 +77,7 @@ fn contest(view: &View, language: &Language, scenario: usize) -> Value {
         1 if ratio.is_some_and(|ratio| ratio.verdict == Verdict::Faster) => "answer.winner",
         1 => "answer.unbeaten",
         count if count < outcome.ranking.len() => "answer.leaders",
-        _ if view.summary.all_same(scenario) => "answer.all-same",
+        _ if outcome.all_same => "answer.all-same",
         _ => "answer.no-winner",
     };
     language.phrase(key, values)
@@ -80,10 +92,10 @@ pub fn yardstick(view: &View, scenario: usize) -> usize {
 }
 
 /// Where the lead's best cases are beaten, the nearest such scenario. Otherwise how widely its result holds.
-fn elsewhere(view: &View, language: &Language) -> Option<String> {
-    let (scenarios, needed) = (&view.summary.scenarios, view.summary.rounds_needed);
-    let lead = &scenarios[view.lead];
-    let is_judged = |index: &usize| scenarios[*index].ranking.len() > 1 && scenarios[*index].rounds >= needed;
+pub fn elsewhere(view: &View, language: &Language) -> Option<String> {
+    let scenarios = &view.summary.scenarios;
+    let lead = scenarios.get(view.lead)?;
+    let is_judged = |index: &usize| view.is_judged(*index);
     let others: Vec<usize> = (0..scenarios.len()).filter(|index| *index != view.lead).filter(is_judged).collect();
     let nearest = |differs: &dyn Fn(&[String]) -> bool| {
         let differing = others.iter().copied().filter(|index| differs(&scenarios[*index].best));

@@ -69,8 +69,8 @@ pub fn cache_checks(view: &View, language: &Language) -> Vec<String> {
     }
     let warming = view.summary.scenarios.get(view.lead).into_iter().flat_map(|lead| &lead.cases);
     if let Some(seconds) = crate::stats::median(warming.filter_map(|case| case.warming_seconds)) {
-        let size = view.fixture_bytes(view.lead).map(|bytes| bytes.to_string());
-        said.push(language.say("check.warming", context! { size, time => figures::time(seconds) }));
+        let scenario = (view.scenarios().len() > 1).then(|| view.scenario_label(view.lead, None));
+        said.push(language.say("check.warming", context! { scenario, time => figures::time(seconds) }));
     }
     said
 }
@@ -88,6 +88,7 @@ pub fn caveat(view: &View, language: &Language, caveat: &Caveat) -> String {
     let value = caveat.value.map(|value| match caveat.kind {
         CaveatKind::CpuCache => Bytes(value as u64).to_string(),
         CaveatKind::OtherLoad => format!("{value:.1}"),
+        CaveatKind::Scatter => format!("{:.1}×", (value * 10.0).floor() / 10.0),
         CaveatKind::TooFewRounds => figures::count(value as u64),
         _ => figures::percent(value),
     });
@@ -100,7 +101,7 @@ pub fn caveat(view: &View, language: &Language, caveat: &Caveat) -> String {
         arms => language.list(caveat.arms.iter().map(|arm| language.name(arm))),
         several => caveat.arms.len() > 1,
         value,
-        detail => detail.map(|detail| text::shorten(&detail, MOST_REASON_CHARS)),
+        detail => detail.map(|detail| language.message(&text::shorten(&detail, MOST_REASON_CHARS))),
         cores => view.header.host.cores,
     };
     language.say(&format!("caveat.{}", caveat.kind), values)
@@ -147,7 +148,7 @@ fn casualty(view: &View, language: &Language, case: &CaseSummary, places: &[(usi
         names => language.list(names),
         scenarios => (!everywhere).then(|| language.list(labels)),
         status => language.phrase(&format!("status.{}", case.status), context! {}),
-        reason => case.reason.as_deref().map(|reason| text::shorten(reason.trim(), MOST_REASON_CHARS)),
+        reason => case.reason.as_deref().map(|reason| language.message(&text::shorten(reason.trim(), MOST_REASON_CHARS))),
     };
     Casualty { status: case.status, sentence: language.say("casualty", values), stderr: case.stderr.clone() }
 }

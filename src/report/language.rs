@@ -90,6 +90,16 @@ impl Language {
         Value::from_safe_string(if self.is_markdown { text::code(name) } else { text::line(name) })
     }
 
+    /// One of labrun's own messages. What it has between backticks is set as a name.
+    pub fn message(&self, message: &str) -> Value {
+        let pieces = message.split('`');
+        if !self.is_markdown || pieces.clone().count().is_multiple_of(2) || message.contains("``") {
+            return message.into();
+        }
+        let styles = [text::markdown_in_sentence, text::code].into_iter().cycle();
+        Value::from_safe_string(pieces.zip(styles).map(|(piece, style)| style(piece)).collect())
+    }
+
     /// `a, b and c`, or `a, b, c and 9 more`.
     pub fn list(&self, items: impl IntoIterator<Item = Value>) -> Value {
         let mut items: Vec<Value> = items.into_iter().collect();

@@ -39,7 +39,8 @@ pub fn body(desk: &Arc<Desk>, templates: &Templates, notes: &str) -> Result<Stri
     let scripts = source::scripts(view).into_iter().take(MOST_SCRIPTS).filter_map(|script| desk.source(script, true));
     let values = context! {
         question => view.words.question.clone(),
-        answer => safe(answer::answer(view, language)),
+        answer => safe(answer::headline(view, language)),
+        elsewhere => answer::elsewhere(view, language).map(Value::from_safe_string),
         conditions => conditions(view),
         notes => Value::from_safe_string(notes.trim().to_owned()),
         casualties => casualties(view),
@@ -75,10 +76,7 @@ fn scenarios(desk: &Desk) -> Value {
     let contrast = others.iter().copied().filter(|index| cache(*index) != cache(view.lead));
     let contrast = contrast.min_by_key(|index| view.distance(view.lead, *index));
     let lead = view.summary.has_timings().then_some(view.lead);
-    let drifted = view.summary.caveats.iter().find(|caveat| caveat.kind == CaveatKind::Drift);
-    let drifted = drifted.and_then(|caveat| {
-        caveat.scenarios.iter().find(|id| **id == view.scenarios()[view.lead].id).or(caveat.scenarios.first())
-    });
+    let unsteady = lead.into_iter().chain(others.iter().copied()).find(|index| view.is_unsteady(*index));
     let lead_chart = lead.and_then(|lead| {
         let sweep = chart::chart(view, chart::Kind::Sweep, lead).is_some_and(|chart| chart.is_telling);
         desk.chart(if sweep { chart::Kind::Sweep } else { chart::Kind::Ranking }, lead, false)
@@ -90,36 +88,44 @@ fn scenarios(desk: &Desk) -> Value {
         has_others => !others.is_empty(),
         others => (others.len() < MOST_SCENARIOS_IN_FULL).then(|| others.iter().copied().map(describe).collect::<Value>()),
         detailed => lead.into_iter().chain(contrast).map(describe).collect::<Value>(),
-        drifted => drifted.cloned(),
+        unsteady => unsteady.map(|index| &view.scenarios()[index].id),
     }
 }
 
-/// One sentence for each thing that limited some of the scenario's cases.
+/// A sentence on what limited the scenario's cases. Empty where nothing is known of that.
 fn limits(view: &View, scenario: usize) -> Value {
-    let language = &view.markdown;
-    let timed = &view.summary.scenarios[scenario].ranking;
+    let (language, outcome) = (&view.markdown, &view.summary.scenarios[scenario]);
     let mut groups: BTreeMap<Limit, Vec<usize>> = BTreeMap::new();
-    for case in (0..view.scenarios()[scenario].cases.len()).filter(|case| view.case(scenario, *case).seconds.is_some())
-    {
-        view.case(scenario, case).limited_by.inspect(|limit| groups.entry(*limit).or_default().push(case));
+    for (index, case) in outcome.cases.iter().enumerate() {
+        case.limited_by.inspect(|limit| groups.entry(*limit).or_default().push(index));
     }
-    let sentence = |(limit, cases): (Limit, Vec<usize>)| {
-        let values = context! {
-            names => language.list(view.names(language, scenario, &cases)),
-            all => cases.len() == timed.len() && cases.len() > 1,
+    let describe = |(limit, cases): (&Limit, &Vec<usize>)| {
+        let (names, all) = (view.names(language, scenario, cases), cases.len() == outcome.ranking.len().max(2));
+        context! {
+            several => names.len() > 1 && !all,
+            names => language.list(names),
+            all,
             cause => language.phrase(&format!("limit.{limit}"), context! {}),
-        };
-        language.say("limit.sentence", values)
+        }
     };
-    safe(groups.into_iter().map(sentence))
+    match groups.is_empty() {
+        true => Value::from(""),
+        false => {
+            language.phrase("limit.sentence", context! { groups => groups.iter().map(describe).collect::<Value>() })
+        }
+    }
 }
 
 fn conditions(view: &View) -> Option<Value> {
-    let (host, outcome) = (&view.header.host, view.summary.scenarios.get(view.lead)?);
+    let (host, several) = (&view.header.host, view.scenarios().len() > 1);
+    let rounds = || view.summary.scenarios.iter().map(|outcome| outcome.rounds).filter(|rounds| *rounds > 0);
+    let timer = view.summary.cases().next()?.timer;
     let values = context! {
-        scenario => view.scenario_label(view.lead, None),
-        rounds => outcome.rounds,
-        timer => outcome.cases.iter().map(|case| Some(case.timer.to_string())).reduce(|a, b| a.filter(|a| Some(a) == b.as_ref()))?,
+        scenario => (!several).then(|| view.scenario_label(view.lead, None)),
+        several,
+        least => rounds().min()?,
+        most => rounds().max()?,
+        timer => view.summary.cases().all(|case| case.timer == timer).then(|| timer.to_string()),
         cpu => &host.cpu,
         cores => host.cores,
         virtual => host.virtual_machine.is_some() || host.wsl,
@@ -136,7 +142,12 @@ fn warnings(view: &View) -> Vec<String> {
     let grave = view.summary.caveats.iter().filter(|caveat| kinds.contains(&caveat.kind));
     let failed = view.summary.has_failures() && view.summary.has_timings();
     let keys = grave.map(|caveat| format!("warning.{}", caveat.kind)).chain(failed.then(|| "warning.failures".into()));
-    keys.map(|key| view.markdown.word(&key)).collect()
+    let words = &view.words;
+    let has_prose = words.title.is_some() || words.question.is_some() || words.notes.is_some();
+    let sets = view.changes().map(|set| view.markdown.name(&text::shorten(set, 100)));
+    let changed = (view.changes().next().is_some() && has_prose)
+        .then(|| view.markdown.say("warning.changed", context! { changes => view.markdown.list(sets) }));
+    keys.map(|key| view.markdown.word(&key)).chain(changed).collect()
 }
 
 fn casualties(view: &View) -> Value {

@@ -84,19 +84,12 @@ pub fn bare_engine() -> Environment<'static> {
             AutoEscape::None => text::line(&value.to_string()),
             _ => match value.downcast_object_ref::<super::fields::Fields>() {
                 Some(fields) => fields.markdown().to_owned(),
-                None => escape_keeping_spaces(&value.to_string()),
+                None => text::markdown_in_sentence(&value.to_string()),
             },
         };
         Ok(out.write_str(&shown)?)
     });
     engine
-}
-
-/// A value may stand in the middle of a sentence, where the spaces at its ends matter.
-fn escape_keeping_spaces(value: &str) -> String {
-    let space = |is_there: bool| if is_there { " " } else { "" };
-    let after = value.ends_with(' ') && !value.trim().is_empty();
-    format!("{}{}{}", space(value.starts_with(' ')), text::markdown(value), space(after))
 }
 
 /// The innermost cause, with the template, the line's number and the line itself.

@@ -64,6 +64,13 @@ pub fn markdown(text: &str) -> String {
     escaped
 }
 
+/// As [`markdown`], for the middle of a sentence, where the spaces at its ends matter.
+pub fn markdown_in_sentence(text: &str) -> String {
+    let space = |is_there: bool| if is_there { " " } else { "" };
+    let after = text.ends_with(' ') && !text.trim().is_empty();
+    format!("{}{}{}", space(text.starts_with(' ')), markdown(text), space(after))
+}
+
 /// `text` in the code font. Where dialects would disagree about a code span, it is plain text instead.
 pub fn code(text: &str) -> String {
     let text = line(text);

@@ -2,7 +2,7 @@
 
 use super::figures::{self, Unit};
 use super::language::Language;
-use crate::analysis::{CaseSummary, Summary};
+use crate::analysis::{CaseSummary, Caveat, CaveatKind, Summary};
 use crate::model::{Case, Param, Scenario, Source, Storage, Words};
 use crate::record::{Header, LabFiles, Record};
 use crate::units::Bytes;
@@ -104,6 +104,29 @@ impl View {
         &self.summary.scenarios[scenario].cases[case]
     }
 
+    /// It has two timed cases or more, and rounds enough for verdicts.
+    pub fn is_judged(&self, scenario: usize) -> bool {
+        let outcome = &self.summary.scenarios[scenario];
+        outcome.ranking.len() > 1 && outcome.rounds >= self.summary.rounds_needed
+    }
+
+    /// What `--set` made of the lab, less the keys that only say how long to measure, or what to call the run.
+    pub fn changes(&self) -> impl Iterator<Item = &String> {
+        let harmless = ["rounds", "warmup", "budget", "precision", "timeout", "title", "question", "tags", "language"];
+        let changes = move |set: &&String| !set.split_once('=').is_some_and(|(key, _)| harmless.contains(&key.trim()));
+        self.header.overrides.iter().filter(changes)
+    }
+
+    /// Its times drifted, or are widely scattered.
+    pub fn is_unsteady(&self, scenario: usize) -> bool {
+        let about_noise = |caveat: &&Caveat| matches!(caveat.kind, CaveatKind::Drift | CaveatKind::Scatter);
+        self.summary
+            .caveats
+            .iter()
+            .filter(about_noise)
+            .any(|caveat| caveat.scenarios.contains(&self.scenarios()[scenario].id))
+    }
+
     pub fn title(&self) -> &str {
         self.words.title.as_deref().unwrap_or(&self.header.plan.name)
     }
@@ -175,13 +198,17 @@ impl View {
     /// `64 MiB, warm cache`, as plain text, less the parameter `without`. Empty for a lab with no fixture and no sweep.
     pub fn scenario_label(&self, scenario: usize, without: Option<&str>) -> String {
         let params = self.scenarios()[scenario].params.iter().filter(|param| Some(param.key.as_str()) != without);
-        let rest = params.filter(|param| !matches!(param.key.as_str(), "size" | "files")).map(|param| {
-            match (param.key.as_str(), param.written.as_str()) {
+        let mut fixture = self.fixture_label(scenario, matches!(without, Some("size" | "files")));
+        let length = params.clone().find(|param| param.key == "length" && fixture.is_some());
+        if let Some(length) = length {
+            fixture = Some(self.plain.say("fixture.part", context! { length => &length.shown, whole => fixture }));
+        }
+        let is_told = |param: &Param| matches!(param.key.as_str(), "size" | "files") || Some(param) == length;
+        let rest =
+            params.filter(|param| !is_told(param)).map(|param| match (param.key.as_str(), param.written.as_str()) {
                 ("cache", state @ ("warm" | "cold" | "steady")) => self.plain.word(&format!("cache.{state}")),
                 _ => format!("{}={}", param.key, param.shown),
-            }
-        });
-        let fixture = self.fixture_label(scenario, matches!(without, Some("size" | "files")));
+            });
         fixture.into_iter().chain(rest).collect::<Vec<_>>().join(", ")
     }
 

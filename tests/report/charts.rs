@@ -120,3 +120,10 @@ fn a_thousand_cases_make_a_report_of_readable_length() {
     assert!(body.lines().count() < 250);
     assert_says(&body, "936 more");
 }
+
+#[test]
+fn a_thousand_equal_cases_are_all_compared_with_each_other() {
+    let lab = format!("[arms]\ntool = {{ command = 'tool {{n}}', params = {{ n = {:?} }} }}", Vec::from_iter(1..=1000));
+    let record = Script { rounds: 26, ..script(&lab) }.timed(|_, _| 1.0);
+    assert_eq!(rendered(&record).answer, "All 1000 timed cases are equally fast, to within 3%.");
+}

@@ -36,6 +36,14 @@ fn notes_quote_figures_of_the_case_that_they_name() {
         "`chunked 64 KiB` 20 4 3%"
     );
     assert_eq!(says("{{ result(cache='cold').best }}"), "`mmap` and `chunked 64 KiB`");
+    assert_eq!(
+        says("{% for c in cases('chunked', cache='cold') %}{{ c.unbeaten }} {% endfor %}").to_lowercase(),
+        "false true"
+    );
+    assert_eq!(
+        says("{% for s in scenarios() %}{{ case('mmap', scenario=s.id).raw.seconds.p50|number }} {% endfor %}"),
+        "0.00500 0.0300"
+    );
 }
 
 #[test]
@@ -56,6 +64,7 @@ fn a_wrong_name_is_found_before_measuring_in_any_branch_and_the_right_ones_are_l
         ("{{ 1 if true else chart('pie') }}", ["no chart `pie`", "`ranking`"]),
         ("{{ source('nobody') }}", ["no arm or file `nobody`", "`mmap`"]),
         ("{{ mmap.time }}", ["no name `mmap`", "`compare`"]),
+        ("{% for c in cases() if c.measured %}{{ c.tiem }}{% endfor %}", ["no field `tiem`", "`time`"]),
         (branch, ["no field `ration`", "notes.md:2"]),
         ("\n\n{{ case('mmap' }}", ["syntax error", "notes.md:3"]),
     ] {

@@ -109,7 +109,7 @@ fn a_caveat_appears_only_where_it_applies() {
             steal_ns: Nanos(steal * 1_000_000),
         })
     }
-    let changes: [(&str, Change); 17] = [
+    let changes: [(&str, Change); 18] = [
         ("", |record| record.endings[0].load = load(100, 10)),
         ("other-load", |record| record.endings[0].load = load(900, 0)),
         ("steal", |record| record.endings[0].load = load(0, 400)),
@@ -126,6 +126,10 @@ fn a_caveat_appears_only_where_it_applies() {
         ("unchecked", |record| record.samples.iter_mut().for_each(|sample| sample.check = Some(Check::Unchecked))),
         ("fell-back", |record| amend(record, 1, |measured| measured.fell_back = true)),
         ("unequal-bytes", |record| amend(record, 1, |measured| measured.bytes = Some(Bytes(1)))),
+        ("scatter", |record| {
+            let odd = record.samples.iter_mut().filter(|sample| sample.case == 1 && sample.round % 2 == 1);
+            odd.for_each(|sample| sample.measured.as_mut().unwrap().elapsed_ns.0 *= 2);
+        }),
         ("drift", |record| {
             let late = record.samples.iter_mut().filter(|sample| sample.round >= 10);
             late.for_each(|sample| sample.measured.as_mut().unwrap().elapsed_ns.0 += 2_000_000);

@@ -26,14 +26,17 @@ fn a_korean_report_reads_as_recorded() {
 #[test]
 fn the_answer_names_a_winner_only_when_there_is_one() {
     let answer = |times: &[f64], rounds, noise| rendered(&race(times, rounds, noise)).answer;
-    assert_eq!(answer(&[40.0, 10.0, 20.0], 20, 0.0), "b is the fastest, 4.00× as fast as a (interval 4.00 to 4.00).");
+    assert_eq!(
+        answer(&[40.0, 10.0, 20.0], 20, 0.0),
+        "b is the fastest, 4.00× as fast as a (interval 4.00 to 4.00). It is 2.00× as fast as the next, c (interval 2.00 to 2.00)."
+    );
     assert_says(&answer(&[10.0, 40.0, 20.0], 20, 0.0), "a is the fastest, 2.00× as fast as the next, c");
     assert_says(
         &answer(&[40.0, 10.0, 10.1], 20, 0.0),
-        "b and c lead, with no clear winner between them; b is 4.00× as fast as a",
+        "There is no clear winner between b and c; b is 4.00× as fast as a",
     );
-    assert_eq!(answer(&[10.0, 10.0, 10.1], 20, 0.001), "All 3 cases are equally fast, to within 3%.");
-    assert_eq!(answer(&[10.0, 10.0, 10.1], 20, 0.3), "None of the 3 cases is clearly faster than another.");
+    assert_eq!(answer(&[10.0, 10.0, 10.1], 20, 0.001), "All 3 timed cases are equally fast, to within 3%.");
+    assert_eq!(answer(&[10.0, 10.0, 10.1], 20, 0.3), "None of the 3 timed cases is clearly faster than another.");
     assert_says(&answer(&[10.0, 10.2], 20, 0.3), "is neither clearly faster nor clearly slower than");
     assert_eq!(answer(&[10.0], 20, 0.0), "a takes 10.0 ms (6.25 GiB/s).");
     assert_eq!(answer(&[40.0, 10.0], 3, 0.0), "No verdict yet. It takes 6 rounds, and there are only 3.");
@@ -102,4 +105,35 @@ fn the_terminal_gets_no_escape_sequence_but_its_own_colours() {
     let record = awkward();
     assert!(!terminal(&record).contains(|c: char| c.is_control() && c != '\n'));
     assert!(report::terminal(&record, &summarize(&record), true).contains("\x1b[32m"));
+}
+
+#[test]
+fn a_name_in_a_reason_is_set_as_code_and_a_stray_backtick_stays_text() {
+    for (reason, shown) in
+        [("try `fallback = true` <now>", "(try `fallback = true` &lt;now&gt;)"), ("a`b", "(a&#96;b)")]
+    {
+        let mut record = race(&[40.0, 10.0], 20, 0.0);
+        end_case(&mut record, 0, 1, Status::Unsupported, reason);
+        assert_says(&rendered(&record).body, shown);
+        assert_says(&terminal(&record), reason);
+    }
+}
+
+#[test]
+fn the_arms_table_has_every_value_of_a_sweep_and_a_part_is_named_by_its_length() {
+    let lab = "length = ['1MiB', '2MiB']\n[fixtures]\nd = { size = '4MiB' }\n\
+               [arms]\nm = { method = 'mmap', advice = ['normal', 'random'] }";
+    let body = rendered(&script(lab).timed(|_, _| 1.0)).body;
+    assert_says(&body, "advice = normal / random");
+    assert_says(&body, "### 2 MiB out of 4 MiB, warm cache");
+}
+
+#[test]
+fn a_report_opens_with_a_warning_when_set_changed_the_experiment() {
+    let body = |set: &str| {
+        let overrides = labrun::lab::Overrides { set: vec![set.into()], only: Vec::new() };
+        rendered(&Script { overrides, ..script(SCAN) }.timed(scan_times)).body
+    };
+    assert_says(&body("work=xor"), "> This run changed the lab with `work=xor`");
+    assert!(!body("budget=9s").contains("changed the lab"));
 }

@@ -3,7 +3,7 @@
 use super::axis::Axis;
 use super::lines::{Line, LineChart, MOST_LINES, Point};
 use super::{Chart, Kind, MOST_DOTS, Subject, canvas, thinned};
-use crate::analysis::{CaseSummary, CaveatKind};
+use crate::analysis::CaseSummary;
 use crate::model::Param;
 use crate::report::figures::Unit;
 use crate::report::table::tagged;
@@ -138,7 +138,6 @@ pub fn timeline(subject: &Subject) -> Option<Chart> {
     let y = vertical(subject, subject.axis_title(Measure::Time(unit), false), &lines, true);
     let values = context! { thinned => outcome.rounds as usize > dots, hidden => outcome.ranking.len() - cases.len() };
     let heading = subject.heading(Kind::Timeline, values);
-    let is_telling =
-        summary.caveats.iter().any(|caveat| caveat.kind == CaveatKind::Drift && caveat.scenarios.contains(&outcome.id));
+    let is_telling = subject.view.is_unsteady(subject.scenario);
     Some(Chart { title: heading.title.clone(), svg: LineChart { heading, x, y, lines }.svg(), is_telling })
 }

@@ -46,9 +46,14 @@ pub fn check_names(engine: &Environment, name: &str, source: &str) -> Result<()>
         else {
             continue;
         };
-        let target = (place > 3 && word(place - 3) == Some("set")).then(|| word(place - 2)).flatten();
-        match (expression.eval(Value::from(bound.clone())), target, tokens.get(last + 1)) {
-            (Ok(value), Some(target), Some((Token::BlockEnd, _))) => drop(bound.insert(target.to_owned(), value)),
+        let is_whole = matches!(tokens.get(last + 1), Some((Token::BlockEnd | Token::Ident("if"), _)));
+        let binding = (place > 3 && is_whole).then(|| word(place - 3).zip(word(place - 2))).flatten();
+        match (expression.eval(Value::from(bound.clone())), binding) {
+            (Ok(value), Some(("set", target))) => drop(bound.insert(target.to_owned(), value)),
+            // The first item stands for all that the loop will go through.
+            (Ok(items), Some(("for", target))) => {
+                bound.extend(items.try_iter().ok().and_then(|mut items| Some((target.to_owned(), items.next()?))))
+            }
             (Err(error), ..) if error.kind() == ErrorKind::OutOfFuel => return Err(explain(error)),
             (Err(error), ..) if error.detail().is_some_and(|detail| detail.starts_with("there is no")) => {
                 return Err(fail(error.detail()));

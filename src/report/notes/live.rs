@@ -57,6 +57,10 @@ pub fn case(view: &View, named: Named) -> Value {
         ("measured", case.is_some_and(|case| case.seconds.is_some()).into()),
         ("status", case.map_or("left-out".into(), |case| case.status.to_string()).into()),
         ("reason", case.and_then(|case| case.reason.clone()).unwrap_or_default().into()),
+        (
+            "unbeaten",
+            named.is_ok_and(|(scenario, case)| view.summary.scenarios[scenario].unbeaten.contains(&case)).into(),
+        ),
         ("cloned", case.is_some_and(|case| case.cloned).into()),
         ("fell_back", case.is_some_and(|case| case.fell_back).into()),
         ("metric", metrics(false)),
@@ -94,6 +98,8 @@ pub fn result(view: &View, scenario: Option<usize>) -> Value {
     });
     let fields = vec![
         ("scenario", or_unmeasured(view, scenario.map(|scenario| view.scenario_label(scenario, None)))),
+        ("id", outcome.map_or("", |outcome| &outcome.id).into()),
+        ("judged", scenario.is_some_and(|scenario| view.is_judged(scenario)).into()),
         ("has_winner", outcome.is_some_and(|outcome| outcome.best.len() == 1 && outcome.ranking.len() > 1).into()),
         (
             "best",

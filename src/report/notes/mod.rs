@@ -40,8 +40,7 @@ pub struct Placed {
 
 impl Desk {
     pub fn new(view: View) -> Arc<Desk> {
-        let header = &view.header;
-        let is_narrowed = !header.only.is_empty() || header.overrides.iter().any(|set| !set.starts_with("rounds="));
+        let is_narrowed = !view.header.only.is_empty() || view.changes().next().is_some();
         Arc::new(Desk { view, is_narrowed, placed: Mutex::default() })
     }
 
@@ -123,7 +122,9 @@ impl Desk {
             let listing = desk.found(source::named(&desk.view, name))?.flatten();
             Ok(desk.block(listing.and_then(|listing| desk.source(listing, false)), false))
         });
+        self.add_lists(engine);
         self.add_blocks(engine, "", false);
+        engine.add_filter("number", super::figures::number);
         engine.add_global("host", live::host(&self.view));
         engine.add_global("margin", super::answer::margin(&self.view));
         let desk = self.clone();
@@ -136,6 +137,25 @@ impl Desk {
         let desk = self.clone();
         engine.add_function("say", move |key: &str, values: Option<Value>| {
             desk.view.markdown.phrase(key, values.unwrap_or_else(|| context! {}))
+        });
+    }
+
+    fn add_lists(self: &Arc<Self>, engine: &mut Environment<'static>) {
+        let desk = self.clone();
+        engine.add_function(
+            "cases",
+            move |state: &State, name: Option<&str>, arguments: Kwargs| -> Result<Value, Error> {
+                let Some(selection) = desk.select(state, &arguments, 0)? else { return Ok(Vec::<Value>::new().into()) };
+                let cases = desk.found(selection.cases(&desk.view, name))?.unwrap_or_default();
+                state.consume_fuel(FUEL_OF_A_FIGURE * cases.len() as u64)?;
+                Ok(cases.into_iter().map(|case| live::case(&desk.view, Ok((selection.scenario, case)))).collect())
+            },
+        );
+        let desk = self.clone();
+        engine.add_function("scenarios", move |state: &State, arguments: Kwargs| -> Result<Value, Error> {
+            let scenarios = desk.select(state, &arguments, 0)?.map(|selection| selection.allowed).unwrap_or_default();
+            state.consume_fuel(FUEL_OF_A_FIGURE * scenarios.len() as u64)?;
+            Ok(scenarios.into_iter().map(|scenario| live::result(&desk.view, Some(scenario))).collect())
         });
     }
 

@@ -10,6 +10,8 @@ use minijinja::{Error, Value};
 /// The keyword arguments of a call, sorted into those about the scenario and those about the case.
 pub struct Selection {
     pub scenario: usize,
+    /// Every scenario that the arguments allow.
+    pub allowed: Vec<usize>,
     of_case: Vec<(String, String)>,
 }
 
@@ -63,14 +65,18 @@ impl Selection {
             }
         }
         let scenario =
-            scenarios.into_iter().min_by_key(|index| (view.distance(view.lead, *index), *index != view.lead));
-        Ok(Selection { scenario: scenario.ok_or_else(|| unknown("scenario", "", [""; 0]))?, of_case })
+            scenarios.iter().copied().min_by_key(|index| (view.distance(view.lead, *index), *index != view.lead));
+        Ok(Selection {
+            scenario: scenario.ok_or_else(|| unknown("scenario", "", [""; 0]))?,
+            allowed: scenarios,
+            of_case,
+        })
     }
 
-    /// `name` is an arm, with any of its own parameters as `key=value`. Of several cases, it means the fastest.
-    pub fn case(&self, view: &View, name: &str) -> Result<usize, Error> {
+    /// `name` is an arm, with any of its own parameters as `key=value`. Without one, every arm will do.
+    pub fn cases(&self, view: &View, name: Option<&str>) -> Result<Vec<usize>, Error> {
         let cases = &view.scenarios()[self.scenario].cases;
-        let is_named = |case: &Case| {
+        let is_named = |case: &Case, name: &str| {
             let pairs = name.strip_prefix(&case.arm).filter(|rest| rest.is_empty() || rest.starts_with(' '));
             let holds = |pair: &str| pair.split_once('=').is_some_and(|(key, value)| matches(&case.params, key, value));
             case.id == name || pairs.is_some_and(|pairs| pairs.split_whitespace().all(holds))
@@ -79,12 +85,20 @@ impl Selection {
             let takes = |key: &str| case.params.iter().any(|param| param.key == key);
             self.of_case.iter().all(|(key, value)| !takes(key) || matches(&case.params, key, value))
         };
-        let ranking = view.summary.scenarios[self.scenario].ranking.iter().copied();
-        ranking.chain(0..cases.len()).find(|index| is_named(&cases[*index]) && agrees(&cases[*index])).ok_or_else(
-            || {
-                let pairs = self.of_case.iter().map(|(key, value)| format!(" {key}={value}"));
-                unknown("case", &(name.to_owned() + &String::from_iter(pairs)), cases.iter().map(|case| &case.id))
-            },
-        )
+        let fits = |index: &usize| name.is_none_or(|name| is_named(&cases[*index], name)) && agrees(&cases[*index]);
+        let found: Vec<usize> = (0..cases.len()).filter(fits).collect();
+        if found.is_empty() {
+            let pairs = self.of_case.iter().map(|(key, value)| format!("{key}={value}"));
+            let wanted = Vec::from_iter(name.map(String::from).into_iter().chain(pairs)).join(" ");
+            return Err(unknown("case", &wanted, cases.iter().map(|case| &case.id)));
+        }
+        Ok(found)
+    }
+
+    /// Of several cases that `name` fits, the one with the lowest median time.
+    pub fn case(&self, view: &View, name: &str) -> Result<usize, Error> {
+        let found = self.cases(view, Some(name))?;
+        let mut ranking = view.summary.scenarios[self.scenario].ranking.iter().copied();
+        Ok(ranking.find(|case| found.binary_search(case).is_ok()).unwrap_or(found[0]))
     }
 }

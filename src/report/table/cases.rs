@@ -57,7 +57,12 @@ impl<'a> Rows<'a> {
     fn sizes(&mut self, column: &str, size: fn(&CaseSummary) -> Option<Bytes>) {
         let bytes = |case: &CaseSummary| size(case).map(|size| size.0 as f64);
         let unit = Unit::of_sizes(self.cases().filter_map(bytes).reduce(f64::max).map(|most| most.min(MIB as f64)));
-        self.column(self.title(column, unit.name), |case| bytes(case).map(|bytes| unit.number(bytes)), unmeasured);
+        // To three figures, a whole file of 1,024 MiB would seem to lack four.
+        let cell = |bytes: f64| match bytes / unit.size {
+            whole @ 1000.0.. => figures::count(whole.round() as u64),
+            _ => unit.number(bytes),
+        };
+        self.column(self.title(column, unit.name), |case| bytes(case).map(cell), unmeasured);
     }
 
     /// Adds a column of words, unless it would say one thing throughout.

@@ -100,6 +100,8 @@ fn settings(case: &Case) -> Vec<(String, String)> {
     let Ok(serde_json::Value::Object(mut fields)) = serde_json::to_value(&case.settings) else { return Vec::new() };
     fields.retain(|key, value| !value.is_null() && !matches!(key.as_str(), "code" | "params" | "env" | "latency"));
     fields.extend(case.settings.params.clone());
+    // One value of a sweep may be the default.
+    fields.extend(case.params.iter().map(|param| (param.key.clone(), param.shown.clone().into())));
     let show = |(key, value): (String, serde_json::Value)| {
         let shown = match (value.as_u64(), value.as_str()) {
             (Some(bytes), _) if SIZE_SETTINGS.contains(&key.as_str()) => Bytes(bytes).to_string(),
