@@ -6,5 +6,6 @@ mod engines;
 mod notes;
 mod publish;
 mod scripted;
+mod shipped;
 mod summary;
 mod wording;
