@@ -1,5 +1,7 @@
 //! From a record to its summary: figures, verdicts, claims and caveats. Pure, and free of any wording.
 
+pub mod compare;
+
 mod case;
 mod caveats;
 mod claims;

@@ -2,6 +2,7 @@
 
 mod cache;
 mod check;
+mod compare;
 mod describe;
 mod exit;
 mod fixtures;
@@ -49,6 +50,7 @@ enum Command {
     Resume(resume::Args),
     Report(report::Args),
     Publish(publish::Args),
+    Compare(compare::Args),
     Cache(cache::Args),
     Host(host::Args),
     /// Print a script that completes labrun's commands in a shell
@@ -76,6 +78,7 @@ fn dispatch(command: Command) -> Outcome {
         Command::Resume(args) => resume::run(args),
         Command::Report(args) => report::run(args),
         Command::Publish(args) => publish::run(args),
+        Command::Compare(args) => compare::run(args),
         Command::Cache(args) => cache::run(args),
         Command::Host(args) => host::run(args),
         Command::Completions { shell } => describe::completions(Cli::command(), shell),

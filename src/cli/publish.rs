@@ -3,17 +3,18 @@
 use super::exit::{Exit, OrUsage, Outcome};
 use super::print;
 use crate::record::Folder;
+use crate::report::compare::COMPARISON_FILE;
 use crate::report::publish::{Format, Post, Target, publish};
 use std::path::PathBuf;
 
-/// Write a run's report as a blog post, with its charts and data
+/// Write a run's report, or a comparison, as a blog post, with its charts and data
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   labrun publish evidence/scan/2027-01-02T170931Z-laptop --format hugo --to ~/blog
   labrun publish RUN --format html --to .
   labrun publish RUN --format devto --to posts --base-url https://example.org/posts")]
 pub struct Args {
-    /// The run's folder
+    /// The folder of a run, or of a comparison
     run: PathBuf,
     #[arg(long, value_enum, ignore_case = true)]
     format: Format,
@@ -45,7 +46,9 @@ fn web_address(text: &str) -> Result<String, &'static str> {
 
 pub fn run(args: Args) -> Outcome {
     let templates = args.templates.as_deref();
-    let mut post = Post::of_run(&Folder::new(&args.run), templates).usage()?;
+    let folder = Folder::new(&args.run);
+    let read = if folder.has(COMPARISON_FILE) { Post::of_comparison } else { Post::of_run };
+    let mut post = read(&folder, templates).usage()?;
     if let Some(slug) = &args.slug {
         post.slug = Post::slug_of(slug);
     }

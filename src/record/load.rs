@@ -55,6 +55,21 @@ impl Record {
         Some(String::from_utf8_lossy(files.get(self.words().notes.as_ref()?)?).into_owned())
     }
 
+    /// The files that are stored as their author wrote them, so that no scrubber has seen them, by their paths in the run.
+    pub fn authors_files(&self) -> LabFiles {
+        let revised = self.revision.iter().map(|(_, files)| (REVISION_DIR, files));
+        let folders = [(LAB_DIR, &self.lab_files)].into_iter().chain(revised);
+        folders
+            .flat_map(|(dir, files)| files.iter().map(move |(name, bytes)| (format!("{dir}/{name}"), bytes.clone())))
+            .collect()
+    }
+
+    /// Every file that this record was loaded from in `folder`, and no derived one.
+    pub fn files(&self, folder: &Folder) -> LabFiles {
+        let stored = [HEADER_FILE, SAMPLES_FILE, ENDINGS_FILE, REVISION_FILE].into_iter();
+        stored.filter_map(|name| Some((name.to_owned(), folder.read(name).ok()?))).chain(self.authors_files()).collect()
+    }
+
     /// The samples of each scenario, sorted into rounds.
     pub fn rounds(&self) -> Vec<Rounds<'_>> {
         let scenarios = &self.header.plan.experiment.scenarios;

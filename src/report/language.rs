@@ -33,9 +33,9 @@ impl Language {
             Vec::from_iter(known).join(", ")
         );
         let file = format!("lang/{code}.toml");
-        let built_in = [Templates::built_in("lang/en.toml").filter(|_| code != "en"), Templates::built_in(&file)];
+        let built_in = built_in_sources("en").filter(|_| code != "en").chain(built_in_sources(code));
         let mut phrases = HashMap::new();
-        for source in built_in.into_iter().flatten().chain(templates.own(&file)?.as_deref()) {
+        for source in built_in.chain(templates.own(&file)?.as_deref()) {
             flatten("", source.parse().with_context(|| format!("{file} is not valid TOML"))?, &mut phrases);
         }
         Ok(Language::with_phrases(code, phrases))
@@ -113,6 +113,11 @@ impl Language {
     }
 }
 
+/// The phrases about one run, and those about a comparison.
+fn built_in_sources<'a>(code: &str) -> impl Iterator<Item = &'a str> + use<'a> {
+    ["lang", "lang/between"].map(|dir| Templates::built_in(&format!("{dir}/{code}.toml"))).into_iter().flatten()
+}
+
 fn flatten(prefix: &str, table: toml::Table, phrases: &mut HashMap<String, String>) {
     for (key, value) in table {
         match value {
@@ -133,7 +138,7 @@ mod tests {
     /// Each phrase's key, and the values that it uses.
     fn needs(code: &str) -> BTreeMap<String, std::collections::HashSet<String>> {
         let (mut phrases, engine) = (HashMap::new(), bare_engine());
-        flatten("", Templates::built_in(&format!("lang/{code}.toml")).unwrap().parse().unwrap(), &mut phrases);
+        built_in_sources(code).for_each(|source| flatten("", source.parse().unwrap(), &mut phrases));
         let uses = |phrase: &str| engine.template_from_str(phrase).unwrap().undeclared_variables(false);
         phrases.iter().map(|(key, phrase)| (key.clone(), uses(phrase))).collect()
     }

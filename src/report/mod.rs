@@ -3,6 +3,7 @@
 //! Words live in `templates/`. The same record always gives the same bytes.
 
 pub mod chart;
+pub mod compare;
 pub mod figures;
 pub mod language;
 pub mod publish;
@@ -20,7 +21,7 @@ mod page;
 mod source;
 mod terminal;
 
-pub use index::write_index;
+pub use index::{evidence_above, write_index};
 pub use terminal::terminal;
 
 use crate::analysis::{Summary, summarize};

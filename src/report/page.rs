@@ -56,7 +56,7 @@ pub fn body(desk: &Arc<Desk>, templates: &Templates, notes: &str) -> Result<Stri
     Ok(tidy(&text::tame(&page)))
 }
 
-fn safe(markdown: impl IntoIterator<Item = String>) -> Value {
+pub fn safe(markdown: impl IntoIterator<Item = String>) -> Value {
     markdown.into_iter().map(Value::from_safe_string).collect()
 }
 
@@ -199,7 +199,7 @@ fn rerun(view: &View) -> Value {
 }
 
 /// Leaves one blank line between blocks, and code as it is.
-fn tidy(markdown: &str) -> String {
+pub fn tidy(markdown: &str) -> String {
     let blocks = Parser::new(markdown).into_offset_iter();
     let mut code =
         blocks.filter(|(event, _)| matches!(event, Event::Start(Tag::CodeBlock(_)))).map(|(_, range)| range).peekable();

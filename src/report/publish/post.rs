@@ -1,12 +1,12 @@
 //! What is published, in no format yet.
 
 use crate::analysis::summarize;
-use crate::record::{
-    ENDINGS_FILE, Folder, HEADER_FILE, LAB_DIR, REVISION_DIR, REVISION_FILE, Record, SAMPLES_FILE, Scrubber, slug,
-};
+use crate::model::Words;
+use crate::record::{Folder, HEADER_FILE, LabFiles, Record, Scrubber, slug};
+use crate::report::compare::{self, COMPARISON_FILE};
 use crate::report::language::Language;
 use crate::report::templates::Templates;
-use crate::report::{SUMMARY_FILE, render, summary_json, text};
+use crate::report::{Rendered, SUMMARY_FILE, render, summary_json, text};
 use anyhow::{Result, bail};
 use minijinja::{Value, context};
 use std::collections::BTreeMap;
@@ -38,32 +38,65 @@ impl Post {
     /// The report of a run, rendered afresh, with the record that it came from. Nothing else in the folder is taken.
     pub fn of_run(folder: &Folder, templates: Option<&Path>) -> Result<Post> {
         let record = Record::load(folder)?;
-        let mut files = authors_files(&record);
-        refuse_home_paths(folder, &files)?;
+        refuse_home_paths(folder, &record.authors_files())?;
         let summary = summarize(&record);
         let report = render(&record, &summary, templates)?;
-        let stored = [HEADER_FILE, SAMPLES_FILE, ENDINGS_FILE, REVISION_FILE];
-        files.extend(stored.into_iter().filter_map(|name| Some((name.to_owned(), folder.read(name).ok()?))));
+        let mut files = record.files(folder);
         files.insert(SUMMARY_FILE.to_owned(), summary_json(&summary).into_bytes());
+        let language = Language::load(&record.words().language, &Templates::new(templates)?)?;
+        let (name, date) = (&record.header.plan.name, record.header.started);
+        Post::new(name, date, report, record.words(), &language, files).with_archive(
+            &language,
+            HEADER_FILE,
+            LabFiles::new(),
+        )
+    }
 
-        let (header, slug) = (&record.header, Post::slug_of(&record.header.plan.name));
-        let language = Language::load(&record.words().language, &Templates::new(templates)?)?.markdown();
-        let link = |path: &str| Value::from_safe_string(format!("[{}]({})", text::markdown(path), text::url(path)));
-        let archive = format!("{slug}.tar");
-        let footer = language.say("download", context! { archive => link(&archive), header => link(HEADER_FILE) });
-        language.check()?;
-        files.insert(archive, tar(&slug, &files, header.started)?);
-        Ok(Post {
-            slug,
+    /// A comparison, rendered afresh from the records that its folder keeps. Only the archive holds those.
+    pub fn of_comparison(folder: &Folder, templates: Option<&Path>) -> Result<Post> {
+        let templates = Templates::new(templates)?;
+        let (scene, sources) = compare::load(&[folder.path().to_owned()], None, &templates)?;
+        for (run, source) in scene.runs.iter().zip(&sources) {
+            refuse_home_paths(source, &run.record.authors_files())?;
+        }
+        let (report, words) = (compare::render(&scene, &templates)?, scene.runs[0].record.words());
+        let files = LabFiles::from([(COMPARISON_FILE.to_owned(), compare::json(&scene).into_bytes())]);
+        let post = Post::new(&scene.name(), scene.date(), report, words, &scene.language, files);
+        post.with_archive(&scene.language, COMPARISON_FILE, compare::copies(&scene, &sources))
+    }
+
+    fn new(
+        name: &str,
+        date: jiff::Timestamp,
+        report: Rendered,
+        words: &Words,
+        language: &Language,
+        files: LabFiles,
+    ) -> Post {
+        Post {
+            slug: Post::slug_of(name),
             title: report.title,
             description: report.answer,
-            date: header.started,
-            tags: record.words().tags.iter().map(|tag| text::line(tag)).collect(),
-            language: language.code,
-            markdown: format!("{}\n{footer}\n", report.body),
+            date,
+            tags: words.tags.iter().map(|tag| text::line(tag)).collect(),
+            language: language.code.clone(),
+            markdown: report.body,
             charts: report.charts,
             files,
-        })
+        }
+    }
+
+    /// Adds an archive of the post's files and `more`, and a last line that links to it and to `header`.
+    fn with_archive(mut self, language: &Language, header: &str, mut more: LabFiles) -> Result<Post> {
+        let link = |path: &str| Value::from_safe_string(format!("[{}]({})", text::markdown(path), text::url(path)));
+        let archive = format!("{}.tar", self.slug);
+        let footer =
+            language.markdown().say("download", context! { archive => link(&archive), header => link(header) });
+        language.check()?;
+        more.extend(self.files.clone());
+        self.files.insert(archive, tar(&self.slug, &more, self.date)?);
+        self.markdown += &format!("\n{footer}\n");
+        Ok(self)
     }
 
     /// Every chart and file.
@@ -71,15 +104,6 @@ impl Post {
         let charts = self.charts.iter().map(|(path, svg)| (path.as_str(), svg.as_bytes()));
         charts.chain(self.files.iter().map(|(path, bytes)| (path.as_str(), bytes.as_slice())))
     }
-}
-
-/// The files that are stored as their author wrote them, so that no scrubber has seen them.
-fn authors_files(record: &Record) -> BTreeMap<String, Vec<u8>> {
-    let revised = record.revision.iter().map(|(_, files)| (REVISION_DIR, files));
-    let folders = [(LAB_DIR, &record.lab_files)].into_iter().chain(revised);
-    folders
-        .flat_map(|(dir, files)| files.iter().map(move |(name, bytes)| (format!("{dir}/{name}"), bytes.clone())))
-        .collect()
 }
 
 fn refuse_home_paths(folder: &Folder, files: &BTreeMap<String, Vec<u8>>) -> Result<()> {

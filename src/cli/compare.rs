@@ -1,0 +1,86 @@
+//! `labrun compare`, and the comparison that ends a rerun or a run on many hosts.
+
+use super::exit::{Exit, OrUsage, Outcome};
+use super::print;
+use crate::record::{Folder, slug};
+use crate::report::compare::{self, Scene};
+use crate::report::templates::Templates;
+use crate::report::{self, REPORT_FILE};
+use std::path::{Path, PathBuf};
+
+/// Where a lab's folder keeps the comparisons that labrun makes by itself.
+const COMPARISONS_DIR: &str = "comparisons";
+
+/// Put runs of one lab side by side, and see which conclusions survive
+#[derive(clap::Args, Default)]
+#[command(after_help = "Examples:
+  labrun compare evidence/scan/*-laptop evidence/scan/*-server
+  labrun compare evidence/scan --to evidence/scan/comparisons/all-hosts
+  labrun compare evidence/scan --csv > samples.csv")]
+pub struct Args {
+    /// Runs, or a lab's folder for all of its runs. The first is the reference
+    #[arg(required = true, value_name = "RUN")]
+    runs: Vec<PathBuf>,
+    /// Also write the comparison into this folder, as a report that `publish` takes
+    #[arg(long, value_name = "DIR")]
+    to: Option<PathBuf>,
+    /// Print comparison.json, and nothing else, to standard output
+    #[arg(long, conflicts_with = "csv")]
+    json: bool,
+    /// Print every sample that counts as CSV, and nothing else, to standard output
+    #[arg(long)]
+    csv: bool,
+    /// Exit with 3 if a claim or a ranking changed
+    #[arg(long)]
+    require_unchanged: bool,
+    /// The language of the text, such as en or ko [default: that of the first run]
+    #[arg(long, value_name = "CODE")]
+    language: Option<String>,
+    /// A folder of templates that replace labrun's own
+    #[arg(long, value_name = "DIR")]
+    templates: Option<PathBuf>,
+}
+
+pub fn run(args: Args) -> Outcome {
+    let templates = Templates::new(args.templates.as_deref()).usage()?;
+    let (scene, sources) = compare::load(&args.runs, args.language.as_deref(), &templates).usage()?;
+    if let Some(to) = &args.to {
+        compare::write(&Folder::new(to), &scene, &sources, &templates).usage()?;
+        report::evidence_above(to).map_or(Ok(()), |evidence| report::write_index(&evidence))?;
+    }
+    tell(&scene, &args)
+}
+
+/// Compares two runs or more, writes the comparison under `evidence`, and prints it. The first run is the reference.
+#[allow(dead_code, reason = "rerun and remote runs are about to call it")]
+pub(super) fn after_runs(runs: &[PathBuf], evidence: &Path, json: bool) -> Outcome {
+    let (scene, sources) = compare::load(runs, None, &Templates::default())?;
+    // Named by its runs, so that it replaces only a comparison of the same ones.
+    let runs = scene.comparison.runs.iter().map(|run| format!("{} {}\n", run.id, run.started));
+    let hash = blake3::hash(String::from_iter(runs).as_bytes()).to_hex();
+    let name = format!("{}-{}", scene.date().strftime("%Y-%m-%dT%H%M%SZ"), &hash[..8]);
+    let to = Folder::new(evidence).inside(&format!("{}/{COMPARISONS_DIR}/{name}", slug(&scene.comparison.lab)))?;
+    compare::write(&Folder::new(&to), &scene, &sources, &Templates::default())?;
+    report::write_index(evidence)?;
+    tell(&scene, &Args { to: Some(to), json, ..Args::default() })
+}
+
+fn tell(scene: &Scene, args: &Args) -> Outcome {
+    let is_data = args.json || args.csv;
+    let text = match (args.json, args.csv) {
+        (true, _) => compare::json(scene),
+        (_, true) => compare::csv(scene),
+        _ => compare::terminal(scene, console::colors_enabled()),
+    };
+    scene.language.check().usage()?;
+    print::out(text)?;
+    if is_data {
+        compare::faults(scene).iter().for_each(|fault| print::note(format_args!("! {fault}")));
+    }
+    match args.to.as_ref().map(|to| format!("→ {}", to.join(REPORT_FILE).display())) {
+        Some(last_line) if is_data => print::note(last_line),
+        Some(last_line) => print::out(print::tame(last_line) + "\n")?,
+        None => {}
+    }
+    Ok(if args.require_unchanged && scene.comparison.changed { Exit::ClaimUnmet } else { Exit::Done })
+}
