@@ -37,6 +37,7 @@ pub fn describe(scratch: &Path, label: Option<&str>) -> Result<Host> {
         page_bytes: Bytes(rustix::param::page_size() as u64),
         distribution: platform::distribution(),
         virtual_machine: platform::hypervisor(),
+        balloon: platform::returns_free_pages(),
         wsl: kernel.to_lowercase().contains("microsoft"),
         container: platform::container(),
         kernel,

@@ -26,6 +26,15 @@ pub fn hypervisor() -> Option<String> {
     named.or((flagged || has_virtio || cloud).then_some("unknown")).map(str::to_owned)
 }
 
+/// Whether a virtio balloon has free page reporting on.
+pub fn returns_free_pages() -> bool {
+    const REPORTING: usize = 5;
+    let devices = std::fs::read_dir("/sys/bus/virtio/drivers/virtio_balloon").into_iter().flatten().flatten();
+    devices
+        .filter_map(|device| fact(device.path().join("features")))
+        .any(|bits| bits.chars().nth(REPORTING) == Some('1'))
+}
+
 pub fn container() -> Option<String> {
     let by_file = [
         ("/.dockerenv", "Docker"),

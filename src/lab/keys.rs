@@ -103,7 +103,7 @@ pub const SETTING: &[Key] = &[
     ),
     key("depth", Kind::Count { min: 1, max: 4096 }, "Requests in flight with io-uring. Default 16."),
     key("threads", Kind::Threads, "A number, or \"cores\". Default 1."),
-    key("buffer", choice::<Buffer>(), "The memory that is read into. Default fresh."),
+    key("buffer", choice::<Buffer>(), "The memory that is read into or written from. Default fresh."),
     key("direct", Kind::Flag, "Bypasses the page cache with O_DIRECT."),
     key("populate", Kind::Flag, "Maps with MAP_POPULATE."),
     key("advice", choice::<Advice>(), "Given to madvise or posix_fadvise. Default normal."),

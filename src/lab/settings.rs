@@ -93,7 +93,7 @@ impl<'a> Offer<'a> {
             }
             "chunk" => (self.has_chunks(), "methods that move a piece at a time; your own code takes `params`"),
             "depth" => (method == Some(Method::IoUring), "method = \"io-uring\""),
-            "buffer" => ((buffered || method == Some(Method::ReadAll)) && !writes, "read, read-all and io-uring"),
+            "buffer" => (buffered || method == Some(Method::ReadAll), "read, read-all and io-uring"),
             "direct" => (buffered || !built_in && self.is_own(choice), "read and io-uring"),
             "populate" => (method == Some(Method::Mmap), "method = \"mmap\""),
             "advice" => ((buffered || method == Some(Method::Mmap)) && !writes, "reading by read, mmap and io-uring"),

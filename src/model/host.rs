@@ -25,6 +25,8 @@ pub struct Host {
     pub distribution: Option<String>,
     /// The hypervisor's name, or `unknown` where there is one that gives none.
     pub virtual_machine: Option<String>,
+    /// The hypervisor takes free pages back, and the next use of one waits for it to be given again.
+    pub balloon: bool,
     pub wsl: bool,
     pub container: Option<String>,
     /// Transparent huge pages: `always`, `madvise` or `never`.

@@ -24,7 +24,7 @@ clone  = { method = "reflink", fallback = true }
 pub const WRITERS: &str = r#"
 [arms]
 plain  = { method = ["read", "mmap", "io-uring"], chunk = [1001, "2MiB"], threads = [1, 2], pattern = "random" }
-direct = { method = ["read", "io-uring"], chunk = "8KiB", direct = true, sync = "end" }
+direct = { method = ["read", "io-uring"], chunk = "8KiB", direct = true, sync = "end", buffer = ["fresh", "huge-pages"] }
 "#;
 
 /// Every case is right, but for what a host may lack: io_uring, huge pages and direct I/O.

@@ -32,7 +32,7 @@ pub fn mover(settings: &Settings, alignment: u64, seed: u64) -> Result<Box<dyn M
     let chunk = settings.chunk.unwrap_or_default().0.next_multiple_of(alignment) as usize;
     let writes = settings.work == Some(Work::Write);
     Ok(match settings.method.unwrap_or_default() {
-        Method::Read if writes => Box::new(write::Calls::new(chunk, seed)?),
+        Method::Read if writes => Box::new(write::Calls::new(chunk, settings.buffer, seed)?),
         Method::Mmap if writes => Box::new(write::Mapped::new(chunk, seed)?),
         Method::Read => Box::new(read::Read::new(chunk, settings.buffer)?),
         Method::ReadAll => Box::new(read_all::ReadAll),

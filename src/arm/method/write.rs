@@ -11,8 +11,8 @@ use std::ops::Range;
 struct Chunk(MmapMut);
 
 impl Chunk {
-    fn new(len: usize, seed: u64) -> Result<Chunk> {
-        let mut memory = buffer::allocate(len, Buffer::Fresh)?;
+    fn new(len: usize, kind: Buffer, seed: u64) -> Result<Chunk> {
+        let mut memory = buffer::allocate(len, kind)?;
         filler::fill(&mut memory, seed);
         Ok(Chunk(memory))
     }
@@ -27,8 +27,8 @@ impl Chunk {
 pub struct Calls(Chunk);
 
 impl Calls {
-    pub fn new(chunk: usize, seed: u64) -> Result<Self> {
-        Chunk::new(chunk, seed).map(Calls)
+    pub fn new(chunk: usize, kind: Buffer, seed: u64) -> Result<Self> {
+        Chunk::new(chunk, kind, seed).map(Calls)
     }
 }
 
@@ -42,7 +42,7 @@ pub struct Mapped(Chunk);
 
 impl Mapped {
     pub fn new(chunk: usize, seed: u64) -> Result<Self> {
-        Chunk::new(chunk, seed).map(Mapped)
+        Chunk::new(chunk, Buffer::Fresh, seed).map(Mapped)
     }
 }
 
