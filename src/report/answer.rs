@@ -2,7 +2,7 @@
 
 use super::figures;
 use super::language::Language;
-use super::view::View;
+use super::view::{MOST_ROWS, View};
 use crate::analysis::Ratio;
 use crate::stats::Verdict;
 use minijinja::{Value, context};
@@ -83,12 +83,15 @@ fn contest(view: &View, language: &Language, scenario: usize) -> Value {
     language.phrase(key, values)
 }
 
-/// What the leader of two or more cases is measured against: the baseline, or else the best of those that are beaten.
+/// What the leader of two or more cases is measured against: the baseline, or else the best of those that it beats.
 pub fn yardstick(view: &View, scenario: usize) -> usize {
     let (outcome, baseline) = (&view.summary.scenarios[scenario], view.scenarios()[scenario].baseline);
-    let beaten = || outcome.ranking.iter().copied().filter(|case| !outcome.unbeaten.contains(case));
-    let last = outcome.ranking.last().copied().unwrap_or(baseline);
-    beaten().find(|case| *case == baseline).or_else(|| beaten().next()).unwrap_or(last)
+    let beaten: Vec<usize> = outcome.ranking.iter().copied().filter(|case| !outcome.unbeaten.contains(case)).collect();
+    let loses = |case: &&usize| {
+        view.summary.ratio(scenario, outcome.ranking[0], **case).is_some_and(|ratio| ratio.verdict == Verdict::Faster)
+    };
+    let candidates = || beaten.iter().filter(|case| **case == baseline).chain(&beaten);
+    *candidates().take(MOST_ROWS).find(loses).or(candidates().next()).or(outcome.ranking.last()).unwrap_or(&baseline)
 }
 
 /// Where the lead's best cases are beaten, the nearest such scenario. Otherwise how widely its result holds.
@@ -109,6 +112,7 @@ pub fn elsewhere(view: &View, language: &Language) -> Option<String> {
     let values = context! {
         name => view.name(language, view.lead, *lead.unbeaten.first()?),
         count => others.len(),
+        scenario => others.first().map(|other| view.scenario_label(*other, None)),
         all => others.len() + 1 == scenarios.len(),
     };
     let key = match lead.best.len() {

@@ -4,8 +4,8 @@ use super::notes::{Desk, check_names};
 use super::templates::{Templates, explain};
 use super::view::View;
 use super::{answer, chart, findings, source, text};
-use crate::analysis::{CaveatKind, Limit};
-use crate::model::{Check, StoppedBy};
+use crate::analysis::{CaseStatus, CaveatKind, Limit};
+use crate::model::{Check, Code, Method, StoppedBy};
 use crate::record::LAB_DIR;
 use anyhow::Result;
 use minijinja::{Value, context};
@@ -64,7 +64,13 @@ fn scenarios(desk: &Desk) -> Value {
     let view = &desk.view;
     let is_timed = |index: &usize| !view.summary.scenarios[*index].ranking.is_empty();
     let describe = |index: usize| {
+        let settings = || view.scenarios()[index].cases.iter().map(|case| &case.settings);
         context! {
+            uses => context! {
+                maps => settings().any(|settings| settings.method == Some(Method::Mmap) || settings.code.is_some()),
+                python => settings().any(|settings| matches!(settings.code, Some(Code::Python { .. }))),
+                commands => settings().any(|settings| matches!(settings.code, Some(Code::Command { .. }))),
+            },
             id => &view.scenarios()[index].id,
             label => view.scenario_label(index, None),
             result => Value::from_safe_string(answer::result(view, &view.markdown, index, false)),
@@ -147,7 +153,16 @@ fn warnings(view: &View) -> Vec<String> {
     let sets = view.changes().map(|set| view.markdown.name(&text::shorten(set, 100)));
     let changed = (view.changes().next().is_some() && has_prose)
         .then(|| view.markdown.say("warning.changed", context! { changes => view.markdown.list(sets) }));
-    keys.map(|key| view.markdown.word(&key)).chain(changed).collect()
+    keys.map(|key| view.markdown.word(&key)).chain(unsupported(view)).chain(changed).collect()
+}
+
+/// The lab's question may be about the very cases that the answer goes without.
+fn unsupported(view: &View) -> Option<String> {
+    let (language, lead) = (&view.markdown, view.summary.scenarios.get(view.lead)?);
+    let cases =
+        Vec::from_iter((0..lead.cases.len()).filter(|case| lead.cases[*case].status == CaseStatus::Unsupported));
+    let names = language.list(view.names(language, view.lead, &cases));
+    (!cases.is_empty() && !lead.ranking.is_empty()).then(|| language.say("warning.unsupported", context! { names }))
 }
 
 fn casualties(view: &View) -> Value {

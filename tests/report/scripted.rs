@@ -127,7 +127,8 @@ impl Script<'_> {
                 state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
                 let jitter = 1.0 + self.noise * ((state >> 40) as f64 / f64::from(1 << 23) - 1.0);
                 let nanos = (milliseconds(scenario, &scenario.cases[case]) * jitter * 1e6) as u64;
-                let bytes = scenario.fixture.map(|fixture| fixtures[fixture].bytes);
+                let bytes =
+                    scenario.cases[case].settings.length.or(scenario.fixture.map(|fixture| fixtures[fixture].bytes));
                 samples.push(Sample {
                     scenario: index,
                     case,

@@ -137,3 +137,19 @@ fn a_report_opens_with_a_warning_when_set_changed_the_experiment() {
     assert_says(&body("work=xor"), "> This run changed the lab with `work=xor`");
     assert!(!body("budget=9s").contains("changed the lab"));
 }
+
+#[test]
+fn the_opening_says_which_cases_the_machine_could_not_run() {
+    let mut record = race(&[40.0, 10.0, 20.0], 20, 0.0);
+    end_case(&mut record, 0, 1, Status::Unsupported, "no");
+    assert_says(&rendered(&record).body, "> This answer leaves out `b`, which this machine could not run.");
+}
+
+#[test]
+fn the_leader_is_measured_against_a_case_that_it_beats() {
+    // `a` has the lowest median but is too erratic to beat `c`, which only `b` beats.
+    let mut record = race(&[10.0, 10.5, 12.0, 90.0], 20, 0.0);
+    let slow = record.samples.iter_mut().filter(|sample| sample.case == 0 && sample.round < 9);
+    slow.for_each(|sample| sample.measured.as_mut().unwrap().elapsed_ns = Nanos(13_000_000));
+    assert_says(&rendered(&record).answer, "no clear winner between a and b; a is 7.89× as fast as d");
+}

@@ -13,6 +13,9 @@ pub struct Axis {
     is_log: bool,
 }
 
+/// A tick's pixel, its label, and the row of that label, counted from the axis.
+pub type Tick<'a> = (i32, Option<&'a str>, i32);
+
 fn extent(values: impl IntoIterator<Item = f64>) -> (f64, f64) {
     let sound = values.into_iter().filter(|value| value.is_finite() && *value > 0.0);
     sound.map(|value| (value, value)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))).unwrap_or((1.0, 1.0))
@@ -85,5 +88,17 @@ impl Axis {
         };
         let step = (1..=ticks.len()).find(has_room).unwrap_or(1);
         ticks.iter().enumerate().map(|(index, tick)| (tick.0, (index % step == 0).then_some(tick.1))).collect()
+    }
+
+    /// As [`Axis::labels`], but where only every second label has room, the others go in a second row if they can.
+    pub fn staggered_labels(&self, ends: (i32, i32), extent: impl Fn(&str) -> i32) -> Vec<Tick<'_>> {
+        let labels = self.labels(ends, &extent);
+        let others = Axis { ticks: self.ticks.iter().skip(1).step_by(2).cloned().collect(), ..self.clone() };
+        let staggers = labels.iter().step_by(2).chain(&others.labels(ends, &extent)).all(|tick| tick.1.is_some());
+        let place = |((x, label), (_, own)): ((i32, _), _)| match label {
+            None if staggers => (x, Some(own), 1),
+            label => (x, label, 0),
+        };
+        labels.into_iter().zip(self.ticks.iter().map(|(value, label)| (value, label.as_str()))).map(place).collect()
     }
 }

@@ -1,6 +1,6 @@
 //! The layout of charts whose lines are labelled at their right ends.
 
-use super::axis::Axis;
+use super::axis::{Axis, Tick};
 use super::canvas::{self, Canvas, GRID, Heading, LABEL, MARGIN, NOTE, WIDTH, tint};
 use plotters::style::RGBColor;
 use plotters::style::text_anchor::HPos;
@@ -10,6 +10,7 @@ pub const MOST_LINES: usize = 12;
 const HEIGHT: i32 = 290;
 const LABEL_STEP: i32 = 18;
 const MOST_LABEL_WIDTH: i32 = 200;
+const TICK_STEP: i32 = 16;
 const LEADER: i32 = 18;
 
 pub struct Point {
@@ -38,10 +39,12 @@ impl LineChart {
         let labels = self.lines.iter().map(|line| LABEL.width(&line.label)).max().unwrap_or(0).min(MOST_LABEL_WIDTH);
         let ticks = self.y.ticks.iter().map(|(_, label)| NOTE.width(label)).max().unwrap_or(0);
         let across = (MARGIN + ticks + 8, WIDTH - MARGIN - labels - LEADER - 4);
-        canvas::svg(&self.heading, 26 + HEIGHT + 42, |canvas, top| {
+        let marks = self.x.staggered_labels(across, |label| NOTE.width(label));
+        let below = 42 + TICK_STEP * marks.iter().map(|mark| mark.2).max().unwrap_or(0);
+        canvas::svg(&self.heading, 26 + HEIGHT + below, |canvas, top| {
             canvas.text(&self.y.title, (MARGIN, top + 6), NOTE, HPos::Left);
             let up = (top + 26 + HEIGHT, top + 26);
-            self.frame(canvas, across, up);
+            self.frame(canvas, across, up, &marks, below);
             let ends = self
                 .lines
                 .iter()
@@ -61,17 +64,17 @@ impl LineChart {
         })
     }
 
-    fn frame(&self, canvas: &Canvas, across: (i32, i32), up: (i32, i32)) {
+    fn frame(&self, canvas: &Canvas, across: (i32, i32), up: (i32, i32), marks: &[Tick], below: i32) {
         for (y, label) in self.y.labels(up, |_| 12) {
             canvas.line([(across.0, y), (across.1, y)], GRID, 1);
             label.inspect(|label| canvas.text(label, (across.0 - 8, y), NOTE, HPos::Right));
         }
-        for (x, label) in self.x.labels(across, |label| NOTE.width(label)) {
-            canvas.line([(x, up.1), (x, up.0 + 3)], GRID, 1);
-            label.inspect(|label| canvas.text(label, (x, up.0 + 15), NOTE, HPos::Center));
+        for (x, label, row) in marks {
+            canvas.line([(*x, up.1), (*x, up.0 + 3)], GRID, 1);
+            label.inspect(|label| canvas.text(label, (*x, up.0 + 15 + TICK_STEP * row), NOTE, HPos::Center));
         }
         let title = NOTE.fit(&self.x.title, across.1 - across.0);
-        canvas.text(&title, ((across.0 + across.1) / 2, up.0 + 35), NOTE, HPos::Center);
+        canvas.text(&title, ((across.0 + across.1) / 2, up.0 + below - 7), NOTE, HPos::Center);
     }
 
     /// Draws a line, and gives its right end. Lines that share a colour differ in their dashes.

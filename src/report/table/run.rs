@@ -1,7 +1,7 @@
 //! The tables about a whole run.
 
 use super::Grid;
-use crate::model::{Case, Code, Storage};
+use crate::model::{Case, Code, Method, Storage, Work};
 use crate::report::figures::{self, Unit};
 use crate::report::view::{MOST_ROWS, View};
 use crate::report::{answer, findings, text};
@@ -99,6 +99,10 @@ fn definition(view: &View, cases: &[&Case]) -> String {
 fn settings(case: &Case) -> Vec<(String, String)> {
     let Ok(serde_json::Value::Object(mut fields)) = serde_json::to_value(&case.settings) else { return Vec::new() };
     fields.retain(|key, value| !value.is_null() && !matches!(key.as_str(), "code" | "params" | "env" | "latency"));
+    // Plain writes are stored as the default method, which is named for reading.
+    if (case.settings.work, case.settings.method) == (Some(Work::Write), Some(Method::Read)) {
+        fields.shift_remove("method");
+    }
     fields.extend(case.settings.params.clone());
     // One value of a sweep may be the default.
     fields.extend(case.params.iter().map(|param| (param.key.clone(), param.shown.clone().into())));
