@@ -17,14 +17,14 @@ pub fn by_median(cases: &[CaseSummary]) -> Vec<usize> {
 
 /// The measured cases in order of rank. All of them have the same rounds.
 pub struct Field {
-    runners: Vec<Runner>,
+    pub runners: Vec<Runner>,
     cut: Option<u64>,
     log_bound: f64,
 }
 
-struct Runner {
-    case: usize,
-    median: f64,
+pub struct Runner {
+    pub case: usize,
+    pub median: f64,
     log_times: Vec<f64>,
 }
 
@@ -54,7 +54,7 @@ impl Field {
         self.runners.par_iter().enumerate().all(|(place, a)| self.runners[place + 1..].iter().rev().all(|b| same(a, b)))
     }
 
-    fn exceeds(&self, a: &Runner, b: &Runner, log_bound: f64) -> bool {
+    pub fn exceeds(&self, a: &Runner, b: &Runner, log_bound: f64) -> bool {
         let excesses = a.log_times.iter().zip(&b.log_times).map(|(a, b)| a - b - log_bound);
         self.cut.is_some_and(|cut| interval_is_positive(excesses, cut))
     }

@@ -83,6 +83,9 @@ pub enum Code {
     Python { script: String, function: String, interpreter: String },
 }
 
+/// The settings whose numbers are bytes.
+pub const SIZE_SETTINGS: [&str; 4] = ["chunk", "offset", "length", "memory_limit"];
+
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }

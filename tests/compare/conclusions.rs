@@ -2,7 +2,9 @@
 
 use crate::scripted::{SCAN, Script, assert_says, end_case, scan_times, script};
 use crate::shelf::*;
-use labrun::model::Status;
+use labrun::analysis::summarize;
+use labrun::model::{Case, Status};
+use labrun::stats::Verdict;
 use serde_json::json;
 
 #[test]
@@ -59,6 +61,28 @@ fn a_swap_between_two_cases_is_found_when_both_still_beat_the_baseline() {
         (each(changed, "case"), each(changed, "other")),
         (json!(["read chunk=16KiB"]), json!(["read chunk=8KiB"]))
     );
+}
+
+#[test]
+fn the_rankings_follow_each_runs_own_verdicts_on_a_crowded_and_noisy_field() {
+    let lab = format!("[arms]\nrun = {{ command = 'true {{n}}', params = {{ n = {:?} }} }}", Vec::from_iter(0..24));
+    let run = |stride: u64, noise| {
+        let time = |case: &Case| 10.0 + (case.params[0].value.as_u64().unwrap() * stride % 24) as f64 / 16.0;
+        Script { rounds: 40, noise, ..script(&lab) }.timed(|_, case| time(case))
+    };
+    let runs = [run(1, 0.02), run(5, 0.04)];
+    let summaries = runs.each_ref().map(summarize);
+    let (mut changed, mut survived, mut undecided) = (0, 0, 0);
+    for (case, other) in (0..24).flat_map(|case| (0..case).map(move |other| (case, other))) {
+        *match summaries.each_ref().map(|summary| summary.ratio(0, case, other).unwrap().verdict) {
+            [Verdict::Inconclusive, _] | [_, Verdict::Inconclusive] => &mut undecided,
+            [first, second] if first == second => &mut survived,
+            _ => &mut changed,
+        } += 1;
+    }
+    assert!(changed.min(survived).min(undecided) > 10);
+    let expected = json!({ "changed": changed, "survived": survived, "undecided": undecided, "not_compared": 0 });
+    assert_eq!(Shelf::of(runs).json()["ranking_tally"], expected);
 }
 
 #[test]

@@ -39,7 +39,7 @@ fn fifty_runs_stay_readable_and_the_odd_one_is_named() {
         let text = shelf.compare(&["--to", "out"]);
         assert_says(&text, "holds in #1–#7, #9–#50 (49 runs) at");
         assert_says(&text, "refuted in #8");
-        assert!(text.lines().count() < 80, "{text}");
+        assert!(text.lines().count() < 120, "{text}");
         let report = shelf.read("out/report.md");
         let widest = report.lines().map(|line| line.matches(" | ").count()).max();
         assert!(widest <= Some(6), "{report}");

@@ -3,7 +3,7 @@
 use super::align::Aligned;
 use super::{Run, distinct};
 use crate::model::command::as_text;
-use crate::model::{Settings, Source, Storage};
+use crate::model::{SIZE_SETTINGS, Settings, Source, Storage};
 use crate::units::Bytes;
 use serde::Serialize;
 use serde_json::Value;
@@ -36,7 +36,6 @@ pub struct Difference {
 
 /// Hex digits of a hash that are compared and shown.
 const HASH_DIGITS: usize = 12;
-const SIZE_SETTINGS: [&str; 4] = ["chunk", "offset", "length", "memory_limit"];
 
 /// Every fact of every run, in the order first noted.
 struct Facts {
@@ -102,6 +101,7 @@ fn machine(run: &Run, note: Note) {
         ("swap", host.swap_bytes.rounded()),
         ("distribution", or_empty(host.distribution.as_ref())),
         ("virtual-machine", or_empty(if host.wsl { Some("WSL") } else { host.virtual_machine.as_deref() })),
+        ("balloon", host.balloon.to_string()),
         ("container", or_empty(host.container.as_ref())),
     ];
     facts.into_iter().for_each(|(fact, value)| note(Subject::Host, fact, None, value));
@@ -144,6 +144,7 @@ fn device(storage: &Storage) -> String {
 /// The lab file and the notes are left out: what they say about the experiment is in the plan.
 fn lab(run: &Run, note: Note) {
     let (header, rules) = (&run.record.header, &run.experiment().rules);
+    let scenarios = || run.experiment().scenarios.iter();
     let percent = |fraction: f64| format!("{}%", (fraction * 100.0) as f32);
     note(Subject::Lab, "name", None, header.plan.name.clone());
     let keys = [
@@ -155,6 +156,9 @@ fn lab(run: &Run, note: Note) {
         ("timeout", rules.timeout.to_string()),
         ("seed", rules.seed.to_string()),
         ("answers", rules.answers.to_string()),
+        ("baseline", distinct(scenarios().map(|scenario| scenario.cases[scenario.baseline].id.as_str())).join(" / ")),
+        ("expect", distinct(scenarios().filter_map(|scenario| scenario.expect.as_deref())).join(" / ")),
+        ("syscalls", run.experiment().syscalls.to_string()),
         ("build", or_empty(run.experiment().build.as_ref())),
     ];
     keys.into_iter().for_each(|(key, value)| note(Subject::Lab, "key", Some(key), value));

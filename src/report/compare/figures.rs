@@ -126,8 +126,7 @@ impl Words<'_> {
     }
 
     pub fn verdict(&self, verdict: Verdict) -> String {
-        let name = Ratio { estimate: 1.0, low: None, high: None, verdict }.verdict_name();
-        self.language.word(&format!("verdict.{name}"))
+        self.language.word(&format!("verdict.{verdict}"))
     }
 
     /// How to read the tables of speedups, and those of absolute figures.

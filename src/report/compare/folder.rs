@@ -74,9 +74,10 @@ fn gather(paths: &[PathBuf]) -> Result<Gathered> {
     for path in paths {
         found.extend(runs_at(path, &mut gathered.left_out)?);
     }
+    // A whole path is one that an error's text can be rid of.
+    let found: Vec<PathBuf> = found.into_iter().map(|path| path.canonicalize().unwrap_or(path)).collect();
     let load = |path: &PathBuf| Ok(Run::new(name_of(path), Record::load(&Folder::new(path))?));
     let loaded: Vec<Result<Run>> = found.par_iter().map(load).collect();
-    let mut faults = Vec::new();
     for (path, run) in found.iter().zip(loaded) {
         let (id, reason) = match run.map(|run| (gathered.original_of(&run), run)) {
             Ok((None, run)) => {
@@ -86,13 +87,13 @@ fn gather(paths: &[PathBuf]) -> Result<Gathered> {
             Ok((Some(original), run)) => (run.id, format!("it is the same run as {original}")),
             Err(error) => (name_of(path), format!("{error:#}")),
         };
-        faults.push(format!("\n  {}: {reason}", path.display()));
-        gathered.left_out.push(LeftOut { reason: reason.replace(&format!("{}", path.display()), &id), id });
+        gathered.left_out.push(LeftOut { reason: reason.replace(&*path.to_string_lossy(), &id), id });
     }
-    let count = ["none", "only one"].get(gathered.runs.len());
-    count.map_or(Ok(gathered), |count| {
-        bail!("a comparison takes two runs or more, and there is {count}{}", faults.concat())
-    })
+    if let Some(count) = ["none", "only one"].get(gathered.runs.len()) {
+        let faults = gathered.left_out.iter().map(|folder| format!("\n  left out {}: {}", folder.id, folder.reason));
+        bail!("a comparison takes two runs or more, and there is {count}{}", String::from_iter(faults));
+    }
+    Ok(gathered)
 }
 
 impl Gathered {
@@ -121,7 +122,7 @@ impl Gathered {
 }
 
 fn name_of(path: &Path) -> String {
-    slug(&path.canonicalize().as_deref().unwrap_or(path).file_name().unwrap_or_default().to_string_lossy())
+    slug(&path.file_name().unwrap_or_default().to_string_lossy())
 }
 
 fn runs_at(path: &Path, left_out: &mut Vec<LeftOut>) -> Result<Vec<PathBuf>> {

@@ -7,7 +7,7 @@ use crate::analysis::compare::{Outcome, ScenarioRow};
 use crate::report::view::MOST_ROWS;
 use console::Style;
 
-/// Of runs, setups, scenarios, or the items of any list.
+/// Of setups, scenarios, or the items of any list.
 const MOST_SHOWN: usize = 12;
 const MOST_DIFFERENCES: usize = 30;
 
@@ -16,8 +16,8 @@ pub fn terminal(scene: &Scene, colour: bool) -> String {
     let groups = scene.groups(MOST_SHOWN);
     let mut screen = Screen { words: &words, colour, lines: Vec::new() };
     screen.heading(&words.title());
-    screen.sheet(&words.runs(MOST_SHOWN));
-    screen.more(scene.runs.len().saturating_sub(MOST_SHOWN));
+    screen.sheet(&words.runs(MOST_ROWS));
+    screen.more(scene.runs.len().saturating_sub(MOST_ROWS));
     screen.differences();
     screen.conclusions();
     let [speedups, absolutes] = words.legends(&groups);

@@ -1,7 +1,7 @@
 //! The tables about a whole run.
 
 use super::Grid;
-use crate::model::{Case, Code, Method, Storage, Work};
+use crate::model::{Case, Code, Method, SIZE_SETTINGS, Storage, Work};
 use crate::report::figures::{self, Unit};
 use crate::report::view::{MOST_ROWS, View};
 use crate::report::{answer, findings, text};
@@ -10,8 +10,6 @@ use minijinja::value::Serde;
 use minijinja::{Value, context};
 use std::collections::HashMap;
 
-/// The settings whose numbers are bytes.
-const SIZE_SETTINGS: [&str; 4] = ["chunk", "offset", "length", "memory_limit"];
 const DEFAULT_SETTINGS: [(&str, &str); 1] = [("warm_by", "read")];
 const MOST_VALUES: usize = 5;
 
