@@ -5,6 +5,7 @@ use crate::lab::Lab;
 use crate::record::{Folder, LabFiles};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 const DIR: &str = ".resume";
@@ -19,6 +20,15 @@ pub struct Origin {
     pub keep: bool,
     /// As typed: those in `run.json` have passed the scrubber.
     pub overrides: Vec<String>,
+    /// The folder that labrun was started in, and its [`mark`].
+    started_in: (PathBuf, Option<String>),
+}
+
+/// What only this machine knows of a folder. Without it, a stranger's run could name any place to work in.
+fn mark(dir: &Path) -> Option<String> {
+    let found = dir.metadata().ok()?;
+    let born = found.created().map_or_else(|_| format!("{:?}", nix::unistd::gethostname()), |time| format!("{time:?}"));
+    Some(blake3::hash(format!("{} {born}", found.ino()).as_bytes()).to_string())
 }
 
 fn home() -> Option<String> {
@@ -32,6 +42,7 @@ impl Origin {
             scratch: std::path::absolute(&options.scratch)?,
             keep: options.keep,
             overrides: lab.overrides.set.clone(),
+            started_in: (std::env::current_dir()?, mark(Path::new("."))),
         })
     }
 
@@ -43,7 +54,8 @@ impl Origin {
 
     pub fn recall(run: &Folder) -> Option<Origin> {
         let json = String::from_utf8(run.read(FILE).ok()?).ok()?;
-        serde_json::from_str(&json.replace(HOME, &home().unwrap_or_default())).ok()
+        let origin: Origin = serde_json::from_str(&json.replace(HOME, &home().unwrap_or_default())).ok()?;
+        (Some(mark(&origin.started_in.0)?) == origin.started_in.1).then_some(origin)
     }
 
     pub fn forget(run: &Folder) -> Result<()> {

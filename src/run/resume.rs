@@ -7,7 +7,7 @@ use super::{Observer, Places, Run};
 use crate::host;
 use crate::lab::{Lab, Machine, Overrides};
 use crate::model::Host;
-use crate::record::{Folder, Header, LAB_DIR, Record, Recorder};
+use crate::record::{Folder, Header, Record, Recorder};
 use anyhow::{Context, Result, ensure};
 use std::path::Path;
 
@@ -47,7 +47,7 @@ impl Resumable {
         let origin = Origin::recall(folder);
         let scratch = scratch.or(origin.as_ref().map(|origin| origin.scratch.as_path())).unwrap_or(default_scratch);
         ensure_same_machine(&record.header, &host::describe(scratch, None)?)?;
-        let lab = lab_of(folder, &record, origin.as_ref()).map_err(|error| Refused(format!("{error:#}")))?;
+        let lab = lab_of(&record, origin.as_ref()).map_err(|error| Refused(format!("{error:#}")))?;
         let places = Places::ready(&lab, scratch, origin.as_ref().is_some_and(|origin| origin.keep), observer)?;
         let recorder = Recorder::reopen(folder.clone(), places.scrubber(&lab))?;
         Ok(Resumable::Unfinished(Box::new(Run { lab, header: record.header, recorder, earlier, places, _turn: turn })))
@@ -76,26 +76,23 @@ fn ensure_same_machine(header: &Header, now: &Host) -> Result<()> {
 }
 
 /// The lab as it was run. The user's own code and files are in the folder where it was first started.
-fn lab_of(folder: &Folder, record: &Record, origin: Option<&Origin>) -> Result<Lab> {
+fn lab_of(record: &Record, origin: Option<&Origin>) -> Result<Lab> {
     let header = &record.header;
-    let dir = match origin {
-        _ if header.plan.experiment.stands_alone() => folder.inside(LAB_DIR)?,
-        Some(origin) if origin.lab_dir.is_dir() => origin.lab_dir.clone(),
-        _ => anyhow::bail!(
-            "its lab has commands or files of its own, and the folder where it was started is gone or not known"
-        ),
-    };
-    let text = record.lab_files.get(&header.lab_file).context("its lab file is missing")?;
     let overrides = Overrides {
         set: origin.map_or(&header.overrides, |origin| &origin.overrides).clone(),
         only: header.only.clone(),
     };
-    let lab = Lab::parse(
-        &dir.join(&header.lab_file),
-        &String::from_utf8_lossy(text),
-        &overrides,
-        Machine::from(&header.host),
-    )?;
+    let (file, machine) = (&header.lab_file, Machine::from(&header.host));
+    let lab = match origin {
+        _ if header.plan.experiment.stands_alone() => Lab::from_kept(file, &record.lab_files, &overrides, machine)?,
+        Some(origin) if origin.lab_dir.is_dir() => {
+            let text = record.lab_files.get(file).context("its lab file is missing")?;
+            Lab::parse(&origin.lab_dir.join(file), &String::from_utf8_lossy(text), &overrides, machine)?
+        }
+        _ => anyhow::bail!(
+            "its lab has commands or files of its own, and the folder where it was started is gone or not known"
+        ),
+    };
     lab.ensure_same_experiment(header, &record.lab_files)?;
     Ok(lab)
 }
