@@ -19,14 +19,17 @@ impl Scrubber {
     /// Knows the home directory, the user's name and the host's name.
     pub fn for_this_user() -> Self {
         let mut scrubber = Scrubber::default();
-        let user = nix::unistd::User::from_uid(nix::unistd::getuid()).ok().flatten();
+        // A static glibc that looks for a network user loads the host's own modules, which need not fit it.
+        let asks = !cfg!(target_feature = "crt-static") || std::env::var_os("USER").is_none();
+        let user = asks.then(|| nix::unistd::User::from_uid(nix::unistd::getuid()).ok().flatten()).flatten();
         for home in std::env::home_dir().iter().chain(user.iter().map(|user| &user.dir)) {
             scrubber.hide_place(home, HOME);
         }
         let host = nix::unistd::gethostname().unwrap_or_default().to_string_lossy().into_owned();
         scrubber.hide_name(&host, HOST);
         scrubber.hide_name(host.split('.').next().unwrap_or_default(), HOST);
-        for name in user.map(|user| user.name).into_iter().chain(std::env::var("SUDO_USER")) {
+        let logins = ["USER", "LOGNAME", "SUDO_USER"].into_iter().flat_map(std::env::var);
+        for name in user.map(|user| user.name).into_iter().chain(logins) {
             scrubber.hide_name(&name, USER);
         }
         scrubber
@@ -42,7 +45,7 @@ impl Scrubber {
     }
 
     fn hide_name(&mut self, name: &str, instead: &'static str) {
-        if !name.is_empty() {
+        if !name.is_empty() && self.names.iter().all(|(known, _)| known != name) {
             self.names.push((name.to_owned(), instead));
         }
     }
