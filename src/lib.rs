@@ -13,6 +13,7 @@ pub mod lab;
 pub mod model;
 pub mod random;
 pub mod record;
+pub mod remote;
 pub mod report;
 pub mod run;
 pub mod stats;

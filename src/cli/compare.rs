@@ -52,7 +52,6 @@ pub fn run(args: Args) -> Outcome {
 }
 
 /// Compares two runs or more, writes the comparison under `evidence`, and prints it. The first run is the reference.
-#[allow(dead_code, reason = "rerun and remote runs are about to call it")]
 pub(super) fn after_runs(runs: &[PathBuf], evidence: &Path, json: bool) -> Outcome {
     let (scene, sources) = compare::load(runs, None, &Templates::default())?;
     // Named by its runs, so that it replaces only a comparison of the same ones.

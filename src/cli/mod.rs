@@ -11,7 +11,9 @@ mod new;
 mod print;
 mod progress;
 mod publish;
+mod remote;
 mod report;
+mod rerun;
 mod resume;
 mod run;
 mod time;
@@ -51,6 +53,7 @@ enum Command {
     Report(report::Args),
     Publish(publish::Args),
     Compare(compare::Args),
+    Rerun(rerun::Args),
     Cache(cache::Args),
     Host(host::Args),
     /// Print a script that completes labrun's commands in a shell
@@ -79,6 +82,7 @@ fn dispatch(command: Command) -> Outcome {
         Command::Report(args) => report::run(args),
         Command::Publish(args) => publish::run(args),
         Command::Compare(args) => compare::run(args),
+        Command::Rerun(args) => rerun::run(args),
         Command::Cache(args) => cache::run(args),
         Command::Host(args) => host::run(args),
         Command::Completions { shell } => describe::completions(Cli::command(), shell),
@@ -101,6 +105,9 @@ pub fn main() -> ExitCode {
     let args: Vec<OsString> = std::env::args_os().collect();
     if args.get(1).is_some_and(|first| first == arm::WORKER_FLAG) {
         return exit::finish(arm::serve().map(|()| Exit::Done).map_err(Into::into));
+    }
+    if args.get(1).is_some_and(|first| first == crate::remote::AGENT_FLAG) {
+        return exit::finish(crate::remote::serve().map(|()| Exit::Done).map_err(Into::into));
     }
     exit::finish(dispatch(Cli::parse_from(with_default_command(args)).command))
 }

@@ -3,14 +3,17 @@
 use super::print;
 use crate::model::Plan;
 use crate::run::{Observer, Outlook};
-use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
 use std::time::{Duration, Instant};
 
 const STEPS: u64 = 1000;
+const LONGEST_NAME: usize = 24;
 const REDRAW: Duration = Duration::from_millis(200);
 
 pub struct Progress {
     bar: ProgressBar,
+    /// What starts each line of the log: empty, or another host's name.
+    speaker: String,
     scenarios: Vec<String>,
     /// The scenario being sampled, and the time spent on it so far.
     current: Option<(usize, Duration)>,
@@ -21,15 +24,50 @@ pub struct Progress {
 
 impl Default for Progress {
     fn default() -> Self {
-        let style = ProgressStyle::with_template("{bar:24.cyan/blue} {wide_msg}")
+        let style = ProgressStyle::with_template("{prefix}{bar:24.cyan/blue} {wide_msg}")
             .expect("the template is constant")
             .progress_chars("━━─");
         let bar = ProgressBar::with_draw_target(Some(STEPS), ProgressDrawTarget::stderr()).with_style(style);
-        Progress { bar, scenarios: Vec::new(), current: None, finished: (0, Duration::ZERO), drawn: Instant::now() }
+        Progress {
+            bar,
+            speaker: String::new(),
+            scenarios: Vec::new(),
+            current: None,
+            finished: (0, Duration::ZERO),
+            drawn: Instant::now(),
+        }
     }
 }
 
 impl Progress {
+    /// One of several bars, after a name that is padded to `width`.
+    pub fn of_host(board: &MultiProgress, name: &str, width: usize) -> Progress {
+        let mut progress = Progress::default();
+        board.add(progress.bar.clone());
+        let (name, left) = (print::tame(name), console::Alignment::Left);
+        progress.bar.set_prefix(format!("{} ", console::pad_str(&name, width.min(LONGEST_NAME), left, Some("…"))));
+        progress.speaker = format!("{name}: ");
+        progress
+    }
+
+    pub fn hidden() -> Progress {
+        let progress = Progress::default();
+        progress.bar.set_draw_target(ProgressDrawTarget::hidden());
+        progress
+    }
+
+    /// Shows how it went, while other bars go on.
+    pub fn end(&mut self, result: &anyhow::Result<()>) {
+        match result {
+            Ok(()) => {
+                self.bar.set_position(STEPS);
+                self.stage("done");
+            }
+            Err(error) => self.stage(&format!("{error:#}").replace('\n', " ")),
+        }
+        self.bar.force_draw();
+    }
+
     pub fn follow(&mut self, plan: &Plan) {
         let name = |id: &String| print::tame(if id.is_empty() { &plan.name } else { id });
         self.scenarios = plan.experiment.scenarios.iter().map(|scenario| name(&scenario.id)).collect();
@@ -51,7 +89,7 @@ impl Observer for Progress {
         if self.bar.is_hidden() {
             // A log gets one line a scenario.
             if is_new {
-                print::note(format_args!("[{}/{count}] {name}", scenario + 1));
+                print::note(format_args!("{}[{}/{count}] {name}", self.speaker, scenario + 1));
             }
         } else if is_new || self.drawn.elapsed() >= REDRAW {
             let spent = self.finished.1 + outlook.elapsed;
@@ -68,7 +106,7 @@ impl Observer for Progress {
     }
 
     fn notice(&mut self, text: &str) {
-        self.bar.suspend(|| print::note(text));
+        self.bar.suspend(|| print::note(format_args!("{}{text}", self.speaker)));
     }
 }
 

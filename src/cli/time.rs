@@ -61,7 +61,7 @@ pub fn run(args: Args) -> Outcome {
     let lab = Lab::parse("time.toml".as_ref(), &lab_table(&args).to_string(), &args.flags.edits.overrides(), machine)
         .usage()?;
     vet(&lab, &args.flags)?;
-    Ok(execute(lab, &args.flags)?.0)
+    execute(lab, &args.flags, None)
 }
 
 fn lab_table(args: &Args) -> Table {
