@@ -103,6 +103,7 @@ pub fn caveat(view: &View, language: &Language, caveat: &Caveat) -> String {
         value,
         detail => detail.map(|detail| language.message(&text::shorten(&detail, MOST_REASON_CHARS))),
         cores => view.header.host.cores,
+        balloon => view.header.host.balloon,
     };
     language.say(&format!("caveat.{}", caveat.kind), values)
 }

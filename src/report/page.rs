@@ -67,7 +67,7 @@ fn scenarios(desk: &Desk) -> Value {
         let settings = || view.scenarios()[index].cases.iter().map(|case| &case.settings);
         context! {
             uses => context! {
-                maps => settings().any(|settings| settings.method == Some(Method::Mmap) || settings.code.is_some()),
+                maps => view.scenarios()[index].fixture.is_some() && settings().any(|settings| settings.method == Some(Method::Mmap) || settings.code.is_some()),
                 python => settings().any(|settings| matches!(settings.code, Some(Code::Python { .. }))),
                 commands => settings().any(|settings| matches!(settings.code, Some(Code::Command { .. }))),
             },

@@ -3,7 +3,7 @@
 use super::language::Language;
 use super::view::{Measure, View};
 use super::{answer, figures, findings, table, text};
-use crate::analysis::{CaseStatus, ClaimVerdict, Summary};
+use crate::analysis::{CaseStatus, CaveatKind, ClaimVerdict, Summary};
 use crate::model::Check;
 use crate::record::Record;
 use crate::stats::Verdict;
@@ -139,7 +139,8 @@ impl Screen<'_> {
         if let count @ 1.. = findings::discarded(view) {
             self.mark("!", doubt.clone(), &language.say("check.discarded", context! { count }));
         }
-        for caveat in &view.summary.caveats {
+        // The terminal shows no count of calls to be wary of.
+        for caveat in view.summary.caveats.iter().filter(|caveat| caveat.kind != CaveatKind::KernelCallCount) {
             self.mark("!", doubt.clone(), &findings::caveat(view, language, caveat));
         }
     }

@@ -153,3 +153,13 @@ fn the_leader_is_measured_against_a_case_that_it_beats() {
     slow.for_each(|sample| sample.measured.as_mut().unwrap().elapsed_ns = Nanos(13_000_000));
     assert_says(&rendered(&record).answer, "no clear winner between a and b; a is 7.89× as fast as d");
 }
+
+#[test]
+fn scattered_times_get_a_timeline_and_a_ballooning_hypervisor_is_named_as_a_possible_cause() {
+    let mut record = race(&[10.0, 20.0], 20, 0.8);
+    assert!(!rendered(&record).body.contains("possible cause"));
+    record.header.host.balloon = true;
+    for part in ["are widely scattered", "One possible cause", "charts/timeline-1.svg"] {
+        assert_says(&rendered(&record).body, part);
+    }
+}
