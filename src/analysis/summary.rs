@@ -186,16 +186,6 @@ impl Ratio {
         Some(Interval { low: self.low?, high: self.high? })
     }
 
-    /// The verdict as `summary.json` spells it.
-    pub fn verdict_name(&self) -> &'static str {
-        match self.verdict {
-            Verdict::Faster => "faster",
-            Verdict::Slower => "slower",
-            Verdict::Same => "same",
-            Verdict::Inconclusive => "inconclusive",
-        }
-    }
-
     /// The same comparison from the other case's side.
     pub fn inverse(&self) -> Ratio {
         let verdict = match self.verdict {

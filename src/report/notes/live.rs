@@ -1,6 +1,6 @@
 //! The live values that notes quote. Each prints as something true, also when nothing was measured.
 
-use crate::analysis::{CaseSummary, Ratio};
+use crate::analysis::CaseSummary;
 use crate::report::fields::Fields;
 use crate::report::view::View;
 use crate::report::{answer, figures, text};
@@ -78,7 +78,7 @@ pub fn comparison(view: &View, first: Named, second: Named) -> Value {
     let interval = ends.map(|(low, high)| view.markdown.phrase("compare.interval", context! { low, high }));
     let fields = vec![
         ("measured", ratio.is_some().into()),
-        ("verdict", ratio.as_ref().map_or("unmeasured", Ratio::verdict_name).into()),
+        ("verdict", ratio.map_or("unmeasured".into(), |ratio| ratio.verdict.to_string()).into()),
         ("faster", is(Verdict::Faster)),
         ("slower", is(Verdict::Slower)),
         ("same", is(Verdict::Same)),

@@ -54,7 +54,7 @@ pub fn verdict(view: &View, language: &Language, scenario: usize, index: usize) 
     match case.speedup {
         _ if case.status != CaseStatus::Ok => language.word(&format!("status.{}", case.status)),
         _ if index == view.scenarios()[scenario].baseline => language.word("verdict.baseline"),
-        Some(ratio) => language.word(&format!("verdict.{}", ratio.verdict_name())),
+        Some(ratio) => language.word(&format!("verdict.{}", ratio.verdict)),
         None => language.word("verdict.no-baseline"),
     }
 }
