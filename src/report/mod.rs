@@ -16,6 +16,7 @@ mod answer;
 mod fields;
 mod findings;
 mod index;
+mod links;
 mod notes;
 mod page;
 mod source;
@@ -26,7 +27,7 @@ pub use terminal::terminal;
 
 use crate::analysis::{Summary, summarize};
 use crate::model::{Host, Plan};
-use crate::record::{FORMAT, Folder, Header, Record};
+use crate::record::{FORMAT, Folder, Header, LAB_DIR, REVISION_DIR, Record};
 use anyhow::Result;
 use language::Language;
 use notes::Desk;
@@ -87,11 +88,24 @@ pub fn render(record: &Record, summary: &Summary, templates: Option<&Path>) -> R
 fn render_with(record: &Record, summary: &Summary, templates: Option<&Path>, notes: &str) -> Result<Rendered> {
     let templates = Templates::new(templates)?;
     let desk = Desk::new(View::new(record, summary, Language::load(&record.words().language, &templates)?));
-    let notes = page::notes(&desk, &templates, notes)?;
+    let notes = with_kept_files(record, &page::notes(&desk, &templates, notes)?);
     let body = page::body(&desk, &templates, &notes)?;
     let charts = std::mem::take(&mut desk.placed().charts);
     let answer = answer::answer(&desk.view, &desk.view.plain).join(" ");
     Ok(Rendered { title: text::line(desk.view.title()), answer, body, charts })
+}
+
+/// Notes link to the files beside them, which a run keeps in a folder below its report.
+fn with_kept_files(record: &Record, notes: &str) -> String {
+    let (dir, files) =
+        record.revision.as_ref().map_or((LAB_DIR, &record.lab_files), |(_, files)| (REVISION_DIR, files));
+    let beside = Path::new(record.words().notes.as_deref().unwrap_or_default()).parent().unwrap_or(Path::new(""));
+    links::retarget(notes, |target| {
+        let is_meant = |name: &&String| {
+            Path::new(name).strip_prefix(beside).is_ok_and(|path| links::leads_to(target, &path.to_string_lossy()))
+        };
+        files.keys().find(is_meant).map(|name| text::url(&format!("{dir}/{name}")))
+    })
 }
 
 /// The very bytes of `summary.json`.

@@ -196,3 +196,15 @@ fn devto_gets_png_charts_at_absolute_addresses_four_tags_and_unwrapped_lines() {
     }
     assert!(!page.contains("{% endraw") && !page.contains("&#123;&#123;") && !page.contains("&#123;%"));
 }
+
+#[test]
+fn a_picture_beside_the_notes_shows_in_the_report_and_the_post() {
+    let lab = format!("notes = 'n.md'\ninclude = ['my rig.svg']\n{SCAN}");
+    let files = [("n.md", "![rig](my%20rig.svg) [other](other.svg)"), ("my rig.svg", "<svg/>")];
+    let record = Script { files: &files, ..script(&lab) }.timed(scan_times);
+    assert_says(&rendered(&record).body, "![rig](lab/my%20rig.svg) [other](other.svg)");
+    let press = Press::new(&record);
+    press.publish("markdown", &[]).success();
+    assert_says(&press.page("scan.md"), "![rig](scan/lab/my%20rig.svg)");
+    assert_eq!(press.page("scan/lab/my rig.svg"), "<svg/>");
+}

@@ -67,7 +67,7 @@ fn data(kind: &str, bytes: &[u8]) -> String {
 }
 
 fn picture(post: &Post, target: &str) -> Option<String> {
-    let (path, bytes) = links::asset(post, target)?;
+    let (path, bytes) = post.asset(target)?;
     let kind = match path.rsplit_once('.')?.1.to_lowercase().as_str() {
         "svg" => "svg+xml".to_owned(),
         "jpg" | "jpeg" => "jpeg".to_owned(),
@@ -79,7 +79,7 @@ fn picture(post: &Post, target: &str) -> Option<String> {
 
 /// The opening tag of a link. It has no target where it would lead nowhere, or run something.
 fn anchor(post: &Post, target: &str) -> String {
-    match links::asset(post, target) {
+    match post.asset(target) {
         Some((path, bytes)) if bytes.len() <= MOST_EMBEDDED_BYTES => {
             let name = HtmlEscape(path.rsplit('/').next().unwrap_or(path));
             format!("<a download=\"{name}\" href=\"{}\">", data("application/octet-stream", bytes))

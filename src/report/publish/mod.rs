@@ -4,7 +4,6 @@ mod devto;
 mod html;
 mod hugo;
 mod jekyll;
-mod links;
 mod markdown;
 mod owned;
 mod png;
@@ -13,7 +12,7 @@ mod post;
 pub use post::Post;
 
 use super::templates::Templates;
-use super::text;
+use super::{links, text};
 use anyhow::Result;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -82,7 +81,7 @@ impl Assets {
 
     /// Points the links to the post's files at `address` of their new names.
     fn link(&self, post: &Post, markdown: &str, address: impl Fn(&str) -> String) -> String {
-        links::retarget(post, markdown, |path| self.placed.get(path).map(|(name, _)| address(&text::url(name))))
+        links::retarget(markdown, |target| Some(address(&text::url(&self.placed.get(post.asset(target)?.0)?.0))))
     }
 
     fn into_edition(self, root: &Path, folder: &str, page: String, text: String) -> Edition {

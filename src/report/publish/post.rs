@@ -99,6 +99,11 @@ impl Post {
         Ok(self)
     }
 
+    /// The chart or file that a link leads to.
+    pub(super) fn asset(&self, target: &str) -> Option<(&str, &[u8])> {
+        self.assets().find(|(path, _)| super::links::leads_to(target, path))
+    }
+
     /// Every chart and file.
     pub(super) fn assets(&self) -> impl Iterator<Item = (&str, &[u8])> {
         let charts = self.charts.iter().map(|(path, svg)| (path.as_str(), svg.as_bytes()));

@@ -1,7 +1,6 @@
 //! Edits Markdown in place, where a parser says that it may.
 
-use super::Post;
-use crate::report::text;
+use super::text;
 use pulldown_cmark::{Event, LinkType, Options, Parser, Tag};
 use std::ops::Range;
 
@@ -26,17 +25,17 @@ pub fn edited(markdown: &str, mut edits: Vec<(Range<usize>, String)>) -> String 
     result + &markdown[copied..]
 }
 
-/// The chart or file of the post that a link leads to.
-pub fn asset<'a>(post: &'a Post, target: &str) -> Option<(&'a str, &'a [u8])> {
+/// A link's target leads to this relative path.
+pub fn leads_to(target: &str, path: &str) -> bool {
     let target = target.trim_start_matches("./");
-    post.assets().find(|(path, _)| *path == target || text::url(path) == target)
+    path == target || text::url(path) == target
 }
 
-/// Gives each link and image that leads to a file of the post the target that `address` has for its path.
-pub fn retarget(post: &Post, markdown: &str, address: impl Fn(&str) -> Option<String>) -> String {
+/// Gives each link and image the new target that `address` has for its old one, if any.
+pub fn retarget(markdown: &str, address: impl Fn(&str) -> Option<String>) -> String {
     let edit = |target: &str, within: Range<usize>, before: &str| {
         let start = within.start + markdown[within].rfind(&format!("{before}{target}"))? + before.len();
-        Some((start..start + target.len(), address(asset(post, target)?.0)?))
+        Some((start..start + target.len(), address(target)?))
     };
     let inline = events(markdown).filter_map(|(event, range)| match event {
         Event::Start(
