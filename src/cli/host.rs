@@ -91,6 +91,7 @@ fn facts(host: &Host) -> Vec<(&'static str, String)> {
 fn noise(host: &Host) -> Vec<String> {
     let warnings = [
         (host.virtual_machine.is_some(), "virtual machine: other guests share the CPU and the disk, and \"cold\" covers this kernel's cache, not the host's".into()),
+        (host.balloon, "the hypervisor takes free memory back, so a sample that needs fresh memory is sometimes much slower".into()),
         (host.storage.is_loop_device(), "loop device: its backing file has a cache of its own, so put --scratch on a real disk".into()),
         (host.governor.as_ref().is_some_and(|governor| governor != "performance"), "the CPU's speed varies with its load: `cpupower frequency-set -g performance` steadies it".into()),
         (host.load_average.is_some_and(|load| load > 0.25 * host.cores as f64), format!("load average {:.2}: stop other work first", host.load_average.unwrap_or(0.0))),
