@@ -93,7 +93,10 @@ impl Samples<'_> {
             storage_read_bytes,
             storage_write_bytes: self.typical_bytes(|measured| measured.storage_write_bytes),
             fetched_per_byte: storage_read_bytes.zip(moved).map(|(fetched, used)| fetched.0 as f64 / used.0 as f64),
-            peak_rss_bytes: self.typical_bytes(|measured| measured.peak_rss_bytes),
+            peak_rss_bytes: match self.measured().all(|measured| measured.peak_rss_bytes.is_some()) {
+                true => self.typical_bytes(|measured| measured.peak_rss_bytes),
+                false => self.extra(Kind::Warmup).filter_map(|measured| measured.peak_rss_bytes).max(),
+            },
             anon_bytes: self
                 .extra(Kind::Warmup)
                 .chain(self.measured())

@@ -18,6 +18,9 @@ const PREFIX: &[u8] = b"labrun:";
 pub fn sample(job: &CommandJob, kind: Kind, wait_for_go: impl FnOnce() -> Result<()>) -> Result<Measured> {
     let mut launcher = Launcher::new(&job.invocation, &job.dir, job.output_limit)?;
     let (mut stdout, mut report) = (Vec::new(), SelfReport::default());
+    if kind == Kind::Warmup {
+        crate::sys::start_by_fork(&mut launcher.command);
+    }
     wait_for_go()?;
     let before = getrusage(UsageWho::RUSAGE_CHILDREN)?;
     Mark::BeginChildren.leave(kind);
@@ -33,8 +36,11 @@ pub fn sample(job: &CommandJob, kind: Kind, wait_for_go: impl FnOnce() -> Result
     let after = getrusage(UsageWho::RUSAGE_CHILDREN)?;
     // This process has one thread, so what it has beyond that thread's is its children's.
     let io = Io::of("thread-self").zip(Io::of("self")).map(|(own, all)| all.since(own));
+    // A peak that is not clearly above this process's own may have been inherited from it.
+    let is_its_own =
+        |peak: &Bytes| kind == Kind::Warmup || usage::memory("VmHWM").is_some_and(|own| peak.0 > own.0 + MIB);
     let mut measured = Measured {
-        peak_rss_bytes: Some(Bytes(after.max_rss() as u64 * KIB)),
+        peak_rss_bytes: Some(Bytes(after.max_rss() as u64 * KIB)).filter(is_its_own),
         ..usage::measured(elapsed, &before, &after, io)
     };
     let text = String::from_utf8_lossy(&stdout);

@@ -27,7 +27,7 @@ pub enum Channel {
 }
 
 pub struct Launcher {
-    command: Command,
+    pub command: Command,
     pipes: Vec<(Channel, PipeReader)>,
     /// Readable after SIGCHLD, and after SIGTERM.
     bells: [UnixStream; 2],

@@ -138,7 +138,7 @@ pub struct Measured {
     pub major_faults: u64,
     pub storage_read_bytes: Option<Bytes>,
     pub storage_write_bytes: Option<Bytes>,
-    /// For a Python function, the rise during the call.
+    /// For a Python function, the rise during the call. For a command smaller than labrun, in warm-up samples only.
     pub peak_rss_bytes: Option<Bytes>,
     /// Built-in arms, in warm-up samples.
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -55,6 +55,7 @@ fn buffer_bytes(settings: &Settings, fixture: Option<&Prepared>) -> u64 {
     match settings.method {
         Some(Method::ReadAll) => part,
         Some(_) if settings.work == Some(crate::model::Work::Write) => chunks,
+        Some(Method::IoUring) if settings.direct => chunks,
         // Pages of a buffer that no read reaches are never allocated.
         Some(Method::Read | Method::IoUring) => chunks.min(part),
         _ => 0,

@@ -12,7 +12,7 @@ pub struct Scratch {
     parent: PathBuf,
     own: PathBuf,
     /// Locked while the folder is in use. The kernel unlocks it however the process ends.
-    _claim: File,
+    claim: Option<File>,
 }
 
 impl Scratch {
@@ -29,10 +29,10 @@ impl Scratch {
                 sweep(&parent);
             }
             let own = tempfile::Builder::new().prefix(PREFIX).tempdir_in(&parent)?;
-            let claim = File::open(own.path())?;
+            let claim = open_claim(own.path())?;
             let _ = claim.try_lock();
             make_ignored(own.path())?;
-            Ok(Scratch { parent, own: own.keep(), _claim: claim })
+            Ok(Scratch { parent, own: own.keep(), claim: Some(claim) })
         };
         claim().with_context(|| format!("cannot work in {}", parent.display()))
     }
@@ -45,6 +45,11 @@ impl Scratch {
     pub(super) fn kept(&self) -> PathBuf {
         self.parent.join(KEPT)
     }
+}
+
+/// Other hosts on NFS see the lock on a file that is open for writing, and not the lock on a folder.
+fn open_claim(own: &Path) -> std::io::Result<File> {
+    File::options().append(true).create(true).open(own.join(".gitignore"))
 }
 
 /// Makes a folder that git ignores.
@@ -72,7 +77,7 @@ fn sweep(parent: &Path) {
         let is_scratch =
             entry.file_name().to_str().is_some_and(|name| name.len() == PREFIX.len() + 6 && name.starts_with(PREFIX));
         let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
-        if is_scratch && is_folder && File::open(entry.path()).is_ok_and(|folder| folder.try_lock().is_ok()) {
+        if is_scratch && is_folder && open_claim(&entry.path()).is_ok_and(|claim| claim.try_lock().is_ok()) {
             let _ = remove(&entry.path());
         }
     }
@@ -80,6 +85,8 @@ fn sweep(parent: &Path) {
 
 impl Drop for Scratch {
     fn drop(&mut self) {
+        // NFS keeps a removed file, and so its folder, until it is closed.
+        drop(self.claim.take());
         let _ = remove(&self.own);
         // The parent goes too if labrun made it, and nothing else is there.
         let marker = self.parent.join(".gitignore");

@@ -3,12 +3,14 @@
 #![allow(unsafe_code)]
 
 mod extents;
+mod fork;
 mod map;
 mod mark;
 pub mod pagecache;
 mod ring;
 
 pub use extents::{clone_range, shares_blocks};
+pub use fork::start_by_fork;
 pub use map::{map_file, map_file_mut};
 pub use mark::mark_trace;
 pub use ring::{Direction, Ring};

@@ -60,7 +60,7 @@ fn a_key_that_nothing_uses_is_an_error() {
 fn combinations_that_make_no_sense_are_refused_with_the_reason() {
     refused_arm("method = 'sendfile', work = 'byte-sum'", "never leave the kernel");
     refused_arm("work = 'sha256', pattern = 'random'", "in order");
-    refused_arm("work = 'blake3', threads = 2", "in order");
+    refused_arm("work = 'sha256', threads = 2", "in order");
     refused_arm("direct = true, chunk = 1000", "multiple of 4096");
     refused_arm("offset = '1MiB', length = 1", "the part ends at");
     refused_arm("work = 'f64-sum'", "content = \"f64\"");

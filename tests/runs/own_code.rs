@@ -123,8 +123,7 @@ fn peak_memory_is_each_arms_own_with_its_children() {
     );
     let ran = space.run().exits(0);
     let mib = |arm| ran.ok(arm)["peak_rss_bytes"].as_u64().unwrap() >> 20;
-    // The floor is the launcher's own size, which is larger in a debug build.
-    assert!(mib("large") >= 300 && mib("small") < 20, "{} {}", mib("large"), mib("small"));
+    assert!(mib("large") >= 300 && mib("small") < 3, "{} {}", mib("large"), mib("small"));
 }
 
 #[test]
