@@ -126,6 +126,7 @@ fn read_header(folder: &Folder) -> Result<Header> {
     }) && (header.fixtures.is_empty() || header.fixtures.len() == fixtures)
         && claims_fit(&header.plan.claims, experiment);
     ensure!(sound, "{}: its plan names a case or a fixture that it does not have", damaged());
+    ensure!((0.0..=10.0).contains(&experiment.rules.margin), "{}: no lab can have its margin", damaged());
     Ok(header)
 }
 

@@ -62,15 +62,17 @@ fn a_half_written_run_gives_its_whole_rounds_and_names_the_rest() {
 
 #[test]
 fn a_run_that_cannot_be_read_is_left_out_by_name_and_costs_no_other() {
-    let shelf = Shelf::of((0..5).map(|_| duel(30.0, 10.0)));
+    let shelf = Shelf::of((0..6).map(|_| duel(30.0, 10.0)));
     let header = |run: usize| shelf.runs[run].join("run.json");
     fs::write(header(0), "{\"format\": 1, \"lab").unwrap();
     fs::write(header(1), "{\"format\": 99}").unwrap();
     fs::remove_file(header(2)).unwrap();
+    let endless = fs::read_to_string(header(5)).unwrap().replace("\"margin\": 0.03", "\"margin\": 1e300");
+    fs::write(header(5), endless).unwrap();
     shelf.compare(&["--to", "out"]);
     let (found, report) = (shelf.json(), shelf.read("out/report.md"));
-    assert_eq!([&found["runs"], &found["left_out"]].map(|list| list.as_array().unwrap().len()), [2, 3]);
-    for reason in ["run.json is damaged", "upgrade labrun", "it has no run.json"] {
+    assert_eq!([&found["runs"], &found["left_out"]].map(|list| list.as_array().unwrap().len()), [2, 4]);
+    for reason in ["run.json is damaged", "upgrade labrun", "it has no run.json", "its margin"] {
         assert_says(&report, reason);
     }
     assert!(!report.contains("evidence/scan"), "a path of this machine is in:\n{report}");
