@@ -39,6 +39,16 @@ fn an_edited_script_differs_and_an_edited_title_does_not() {
 }
 
 #[test]
+fn a_setup_is_named_by_what_was_chosen_and_no_further_than_it_takes() {
+    let mut runs =
+        ["chunk=4KiB", "chunk=8KiB", "chunk=8KiB"].map(|set| with_set(DUEL, &[&format!("arms.a.{set}")], |_, _| 1.0));
+    runs[1].header.host.governor = Some("powersave".into());
+    runs[2].header.host.kernel = "7.0.0".into();
+    let names = json!(["Linux 6.1.0, chunk=4KiB", "Linux 6.1.0, chunk=8KiB", "Linux 7.0.0"]);
+    assert_eq!(each(&Shelf::of(runs).json()["setups"], "name"), names);
+}
+
+#[test]
 fn cores_and_shares_of_ram_match_as_written_and_compare_by_throughput() {
     let lab = "[fixtures]\ndata = { size = ['1GiB', '0.25 x ram'] }\n[arms]\nread = { threads = [1, 'cores'] }";
     let big = Host { label: "big".into(), cores: 32, ram_bytes: Bytes(64 * GIB), ..host() };

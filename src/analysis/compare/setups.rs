@@ -1,11 +1,11 @@
 //! Groups the runs between which nothing recorded differs, and names each group by what sets it apart.
 
-use super::{Difference, Run};
+use super::{Difference, Run, Subject};
 use serde::Serialize;
 
 /// The facts that name a setup best, and what goes before their values.
-const NAMING: [(&str, &str); 5] =
-    [("label", ""), ("file-system", ""), ("kernel", "Linux "), ("labrun", "labrun "), ("name", "")];
+const NAMING: [(&str, &str); 6] =
+    [("label", ""), ("file-system", ""), ("kernel", "Linux "), ("labrun", "labrun "), ("build", ""), ("name", "")];
 const MOST_NAME_PARTS: usize = 3;
 const MOST_PART_CHARS: usize = 24;
 
@@ -50,7 +50,10 @@ fn name_parts(setups: &[Setup], differences: &[Difference]) -> Vec<Vec<Option<St
     let named = NAMING.iter().filter_map(|(fact, before)| {
         Some((differences.iter().find(|difference| difference.fact == *fact)?, (*before).to_owned()))
     });
-    let others = differences.iter().map(|difference| {
+    // What someone chose to change says more than a detail of the host.
+    let mut others = Vec::from_iter(differences);
+    others.sort_by_key(|difference| !matches!(difference.subject, Subject::Lab | Subject::Programs));
+    let others = others.into_iter().map(|difference| {
         let key = difference.of.as_deref().and_then(|of| of.split(' ').next()).unwrap_or(difference.fact);
         (difference, format!("{key}="))
     });
