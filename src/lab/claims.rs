@@ -10,9 +10,15 @@ use std::collections::BTreeSet;
 
 const MAX_PAIRS: usize = 100_000;
 
-pub fn read(claims: &[Node], selector: &Selector) -> Checked<Vec<Claim>> {
+/// `as_written` has the claims of the lab without `--set`. One that `--set` left nothing to compare keeps no pairs.
+pub fn read(claims: &[Node], selector: &Selector, as_written: &[Claim]) -> Checked<Vec<Claim>> {
     let mut room = MAX_PAIRS;
-    claims.iter().map(|node| read_one(node, selector, &mut room)).collect()
+    let read = |(index, node): (usize, &Node)| {
+        let written = as_written.get(index).filter(|_| node.at.source == 0);
+        let emptied = written.map(|claim| Claim { text: claim.text.clone(), test: claim.test, pairs: Vec::new() });
+        read_one(node, selector, &mut room).or_else(|problem| emptied.ok_or(problem))
+    };
+    claims.iter().enumerate().map(read).collect()
 }
 
 fn read_one(node: &Node, selector: &Selector, room: &mut usize) -> Checked<Claim> {

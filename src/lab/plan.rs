@@ -7,14 +7,14 @@ use super::select::Selector;
 use super::sweep::Axis;
 use super::value::Machine;
 use super::{claims, fixtures, scenarios};
-use crate::model::{Answers, Experiment, Plan, Rules, Words};
+use crate::model::{Answers, Claim, Experiment, Plan, Rules, Words};
 use crate::units::Nanos;
 
 const DEFAULT_SEED: u64 = 81;
 const SECOND: u64 = 1_000_000_000;
 
 /// The plan, and each group of settings as written: the top of the lab, then the arms.
-pub fn read(name: &str, keyed: &Keyed, machine: Machine) -> Checked<(Plan, Vec<Vec<Axis>>)> {
+pub fn read(name: &str, keyed: &Keyed, machine: Machine, as_written: &[Claim]) -> Checked<(Plan, Vec<Vec<Axis>>)> {
     let rules = rules(keyed, machine)?;
     let variants = keyed
         .entry("fixtures")
@@ -40,6 +40,7 @@ pub fn read(name: &str, keyed: &Keyed, machine: Machine) -> Checked<(Plan, Vec<V
     let claims = claims::read(
         keyed.entry("claims").map_or(&[], |claims| claims.node.items()),
         &Selector { experiment: &experiment, machine },
+        as_written,
     )?;
     let words = Words {
         title: keyed.value("title", machine)?,

@@ -198,7 +198,7 @@ pub struct Case {
 pub struct Claim {
     pub text: String,
     pub test: ClaimTest,
-    /// Empty when `--only` left out one of its arms.
+    /// Empty when `--only` or `--set` left out a case or a scenario that it names.
     pub pairs: Vec<ClaimPair>,
 }
 

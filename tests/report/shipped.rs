@@ -78,3 +78,21 @@ fn the_notes_on_sizes_relative_to_ram_give_a_command_that_works() {
     largest.filter_map(|sample| sample.measured.as_mut()).for_each(|sample| sample.storage_read_bytes = sample.bytes);
     assert_says(&notes(&record), "The direction holds, with 2.00 GiB/s against 20.0 GiB/s");
 }
+
+#[test]
+fn a_claim_that_set_leaves_nothing_to_compare_is_inconclusive() {
+    let with = |set: &str| Overrides { set: vec![set.into()], only: Vec::new() };
+    for (set, verdicts) in [("arms.chunked.chunk=8KiB", ["holds", "inconclusive"]), ("cache=cold", ["inconclusive"; 2])]
+    {
+        let record = run(load("81-mmap-vs-read", with(set)), 0.4, 20, 0.01);
+        let claims = &json(&record)["claims"];
+        assert_eq!([&claims[0]["verdict"], &claims[1]["verdict"]], verdicts);
+        assert_says(&rendered(&record).body, "This run left out a case or a scenario");
+        notes(&record);
+    }
+    // A claim that is wrong as written, or as given on the command line, is still an error.
+    let parse = |text: &str, set| Lab::parse(Path::new("scan.toml"), text, &with(set), (&host()).into());
+    assert!(parse(SCAN, "cache=cold").is_ok());
+    assert!(parse(&SCAN.replace("faster = \"mmap", "faster = \"mamp"), "cache=cold").is_err());
+    assert!(parse(SCAN, "claims=[{ faster = 'mamp', than = 'mmap' }]").is_err());
+}
