@@ -4,6 +4,7 @@
 
 mod extents;
 mod fork;
+mod malloc;
 mod map;
 mod mark;
 pub mod pagecache;
@@ -11,6 +12,7 @@ mod ring;
 
 pub use extents::{clone_range, shares_blocks};
 pub use fork::start_by_fork;
+pub use malloc::share_heaps_between_threads;
 pub use map::{map_file, map_file_mut};
 pub use mark::mark_trace;
 pub use ring::{Direction, Ring};

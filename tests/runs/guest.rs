@@ -4,10 +4,15 @@ use crate::workspace::{Ran, Workspace};
 
 const ARMS: &str = "[arms]\nstream = { cache = 'steady', method = ['read', 'mmap', 'io-uring'] }\nwarm = {}\nall = { cache = 'steady', method = 'read-all' }";
 
+const PROJECT: &str = env!("CARGO_MANIFEST_DIR");
+
 fn boot(space: &Workspace, script: &str) {
+    boot_with(space, script, "192M");
+}
+
+fn boot_with(space: &Workspace, script: &str, rest: &str) {
     space.write("script", script);
-    let project = env!("CARGO_MANIFEST_DIR");
-    space.shell(&format!("'{project}/tests/runs/guest.sh' $LABRUN '{project}/target/guest/vmlinuz' . 192M")).exits(0);
+    space.shell(&format!("'{PROJECT}/tests/runs/guest.sh' $LABRUN '{PROJECT}/target/guest/vmlinuz' . {rest}")).exits(0);
 }
 
 fn summary(space: &Workspace, name: &str) -> Ran {
@@ -27,7 +32,7 @@ fn assert_streams_but_is_never_held(ran: &Ran) {
 }
 
 #[test]
-#[ignore = "needs QEMU, busybox and .ci/guest-kernel"]
+#[ignore = "needs QEMU, busybox and .ci/guest"]
 fn a_fixture_larger_than_ram_streams_through_every_method() {
     let space = Workspace::with_lab(&format!(
         "rounds = 1\nwarmup = 0\nwork = 'none'\n[fixtures]\ndata = {{ size = '1.25 x ram', content = 'zeros' }}\n{ARMS}"
@@ -37,7 +42,7 @@ fn a_fixture_larger_than_ram_streams_through_every_method() {
 }
 
 #[test]
-#[ignore = "needs QEMU, busybox and .ci/guest-kernel"]
+#[ignore = "needs QEMU, busybox and .ci/guest"]
 fn memory_limit_holds_for_root_and_in_a_delegated_group_and_is_unsupported_without_one() {
     let fixtures = "[fixtures]\ndata = { size = '40MiB', content = 'zeros' }";
     let more = "roomy = { memory_limit = '64MiB' }\nhog = { command = 'dd if=/dev/zero of=/dev/null bs=60M count=1', cache = 'steady' }";
@@ -62,7 +67,22 @@ fn memory_limit_holds_for_root_and_in_a_delegated_group_and_is_unsupported_witho
 }
 
 #[test]
-#[ignore = "needs QEMU, busybox and .ci/guest-kernel"]
+#[ignore = "needs QEMU, busybox and .ci/guest"]
+fn memory_limit_holds_in_a_scope_from_systemd_for_root_and_for_a_user() {
+    let fixtures = "[fixtures]\ndata = { size = '40MiB', content = 'zeros' }";
+    let space = Workspace::with_lab(&format!(
+        "rounds = 1\nwarmup = 0\nwork = 'none'\nmemory_limit = '32MiB'\n{fixtures}\n{ARMS}"
+    ));
+    let script = "labrun lab.toml --json > root
+        busybox su tester -c 'XDG_RUNTIME_DIR=/run/user/1000 labrun lab.toml --json --evidence e1' > user";
+    boot_with(&space, script, &format!("512M '{PROJECT}/target/guest/systemd'"));
+    for name in ["root", "user"] {
+        assert_streams_but_is_never_held(&summary(&space, name));
+    }
+}
+
+#[test]
+#[ignore = "needs QEMU, busybox and .ci/guest"]
 fn a_run_on_linux_6_1_has_true_cache_states_and_the_same_fixtures_as_here() {
     let space = Workspace::with_lab(
         "rounds = 2\n[fixtures]\ndata = { size = '1100kB', content = ['random', 'text'] }\n[arms]\ncold = { cache = 'cold' }\nwarm = {}",

@@ -1,32 +1,48 @@
 #!/usr/bin/env bash
-# Usage: guest.sh LABRUN KERNEL DIR [MEMORY]
+# Usage: guest.sh LABRUN KERNEL DIR [MEMORY [SYSTEMD]]
 # Boots KERNEL under QEMU with a copy of DIR as /work, runs /work/script there as root, and copies /work back to DIR/after.
+# SYSTEMD is an unpacked system with systemd and D-Bus, which then runs the script as a service.
 # The CPU is emulated, so timings from the guest mean nothing.
 set -euo pipefail
-labrun=$1 kernel=$2 dir=$3 memory=${4:-256M}
+labrun=$1 kernel=$2 dir=$3 memory=${4:-256M} systemd=${5:-}
 stage=$(mktemp -d)
 trap 'rm -rf "$stage"' EXIT
 root=$stage/root
-mkdir -p "$root"/{bin,dev,etc,proc,sys,tmp}
+[ -z "$systemd" ] || cp -a "$systemd" "$root"
+mkdir -p "$root"/{bin,dev,etc,proc,run,sys,tmp}
 cp -a "$dir" "$root/work"
 cp "$labrun" "$root/bin/labrun"
 cp "$(command -v busybox)" "$root/bin/busybox"
-ldd "$labrun" | grep -o '/[^ ]*' | xargs -r cp --parents -L -t "$root"
-echo 'tester:x:1000:1000::/home/tester:/bin/sh' > "$root/etc/passwd"
+ldd "$labrun" | grep -o '/[^ ]*' | xargs -r cp --parents -L --remove-destination -t "$root"
+printf '%s:x:%s::/:/bin/sh\n' root 0:0 messagebus 100:100 tester 1000:1000 > "$root/etc/passwd"
+printf '%s:x:%s:\n' root 0 messagebus 100 tester 1000 > "$root/etc/group"
+cat > "$root/main" <<'MAIN'
+cd /work
+chmod 777 .
+PATH=/bin:/usr/bin sh -e script > log 2>&1
+echo $? > status
+sync
+busybox poweroff -f
+MAIN
 cat > "$root/init" <<'INIT'
 #!/bin/busybox sh
 /bin/busybox --install -s /bin
+[ -e /lib/systemd/systemd ] && exec /lib/systemd/systemd --unit=main.service
 mount -t proc none /proc
 mount -t sysfs none /sys
 mount -t devtmpfs none /dev
 mount -t cgroup2 none /sys/fs/cgroup
-cd /work
-chmod 777 .
-PATH=/bin sh -e script > log 2>&1
-echo $? > status
-sync
-poweroff -f
+exec sh /main
 INIT
+if [ -n "$systemd" ]; then
+    units=$root/etc/systemd/system
+    mkdir -p "$units/user@.service.d"
+    printf '[Unit]\nWants=dbus.service user@1000.service\nAfter=dbus.service user@1000.service\n[Service]\nExecStart=/bin/sh /main\n' \
+        > "$units/main.service"
+    # PAM was only unpacked, and is not set up.
+    printf '[Service]\nPAMName=\nEnvironment=XDG_RUNTIME_DIR=/run/user/%%i\n' > "$units/user@.service.d/no-pam.conf"
+    ln -s /dev/null "$units/systemd-firstboot.service"
+fi
 chmod +x "$root/init"
 truncate -s 2G "$stage/image"
 mkfs.ext4 -q -d "$root" "$stage/image"
