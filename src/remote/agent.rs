@@ -27,8 +27,6 @@ pub fn serve() -> Result<()> {
     // A hang-up also ends the orders, which stops the run in good order.
     signal_hook::flag::register(signal_hook::consts::SIGHUP, std::sync::Arc::default())?;
     let _ = nix::sys::prctl::set_name(c"labrun");
-    // This program has just been written, and its write-back must not fall into a sample.
-    let _ = File::open("/proc/self/exe").and_then(|program| program.sync_all());
     let pulse = Pulse::new();
     let (lines, outbox) = (wire::lines(std::io::stdin(), pulse.clone()), Outbox::new(std::io::stdout(), Pulse::new()));
     outbox.send(&News::Hello { version: env!("CARGO_PKG_VERSION").into() })?;
@@ -69,6 +67,8 @@ fn work(job: &Job, go: &Receiver<()>, outbox: &Outbox) -> Result<()> {
     while go.recv_timeout(Duration::from_millis(100)).is_err() {
         interrupt::check()?;
     }
+    // This program has just been written, and its write-back must not fall into a sample.
+    let _ = File::open("/proc/self/exe").and_then(|program| program.sync_all());
     let copy = copy::unpack(&mut lab, &job.scratch)?;
     run::check_places(&lab, &[&job.scratch])?;
     let options = run::Options { evidence: copy.path().join("evidence"), scratch: job.scratch.clone(), keep: job.keep };
