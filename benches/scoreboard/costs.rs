@@ -72,17 +72,19 @@ fn comparisons(board: &Board) -> Result<()> {
     Ok(())
 }
 
+/// A list of the pages of 1 TiB would take 256 MiB, and one of 500,000 paths about 30.
 fn cache_memory(board: &Board) -> Result<()> {
-    board.shell("truncate -s 1T sparse")?;
-    at_most(
-        "Peak memory of `cache -v` on a 1 TiB sparse file",
-        board.cost_once("labrun cache -v sparse")?.mib,
-        10.0,
-        " MiB",
-    );
-    board.shell(
-        "rm sparse; labrun fixtures peers/fixture.lab many --set fixtures.data.size=0 --set fixtures.data.files=500000",
-    )?;
-    at_most("Peak memory of `cache` on 500,000 files", board.cost_once("labrun cache many")?.mib, 10.0, " MiB");
-    board.shell("rm -r many").map(drop)
+    let growth = |what: &str, flags: &str, make: &dyn Fn(u64) -> String, sizes: [u64; 2]| {
+        let [small, large] = sizes.map(|size| {
+            board.shell(&format!("rm -rf seen; {}", make(size)))?;
+            board.cost(&format!("labrun cache {flags} seen"), 3)
+        });
+        at_most(&format!("Growth in the memory of `cache`, from {what}"), large?.mib - small?.mib, 4.0, " MiB");
+        board.shell("rm -r seen").map(drop)
+    };
+    growth("a 1 GiB to a 1 TiB sparse file", "-v", &|gib| format!("truncate -s {gib}G seen"), [1, 1024])?;
+    let tree = |files| {
+        format!("labrun fixtures peers/fixture.lab seen --set fixtures.data.size=0 --set fixtures.data.files={files}")
+    };
+    growth("5,000 to 500,000 files", "", &tree, [5000, 500_000])
 }
