@@ -58,9 +58,14 @@ impl Ring {
             .expect("the queue has an entry for each slot");
     }
 
-    /// Submits what is queued, and waits for one completion.
-    pub fn enter(&mut self) -> io::Result<()> {
-        match self.ring.submit_and_wait(1) {
+    /// Requests that have yet to be submitted.
+    pub fn queued(&mut self) -> usize {
+        self.ring.submission().len()
+    }
+
+    /// Submits what is queued, and waits for that many completions.
+    pub fn enter(&mut self, completions: usize) -> io::Result<()> {
+        match self.ring.submit_and_wait(completions) {
             Err(error) if error.kind() != io::ErrorKind::Interrupted => Err(error),
             _ => Ok(()),
         }

@@ -12,6 +12,10 @@ use std::collections::VecDeque;
 use std::fs::File;
 use std::time::Instant;
 
+/// The kernel holds back the requests of one call until it has prepared them all, and an emptied device waits meanwhile.
+/// So direct I/O refills its queue in this many parts. The page cache has no queue to keep full, and takes one call.
+const BATCHES: usize = 16;
+
 #[derive(Clone)]
 struct Slot {
     offset: u64,
@@ -24,6 +28,8 @@ struct Slot {
 
 pub struct IoUring {
     ring: Ring,
+    /// The most new requests that one call submits.
+    batch: usize,
     slots: Vec<Slot>,
     /// The last to be freed is the first to be used again, while it is still in the CPU's cache.
     free: Vec<usize>,
@@ -47,6 +53,7 @@ impl IoUring {
         let idle = Slot { offset: 0, len: 0, done: 0, direction: Direction::Read, began: None };
         Ok(IoUring {
             ring,
+            batch: if settings.direct { depth.div_ceil(BATCHES) } else { depth },
             slots: vec![idle; depth],
             free: (0..depth).rev().collect(),
             in_order: VecDeque::with_capacity(depth),
@@ -120,6 +127,9 @@ impl Mover for IoUring {
         loop {
             while let Some(&index) = self.free.last() {
                 let Some(span) = spans.next() else { break };
+                if self.ring.queued() >= self.batch {
+                    sink.meter.call(|| self.ring.enter(0)).context("io_uring_enter failed")?;
+                }
                 self.free.pop();
                 let len = (span.end - span.start) as usize;
                 self.slots[index] = Slot { offset: span.start, len, done: 0, direction, began: None };
@@ -132,7 +142,7 @@ impl Mover for IoUring {
             if self.free.len() == self.slots.len() {
                 return Ok(());
             }
-            sink.meter.call(|| self.ring.enter()).context("io_uring_enter failed")?;
+            sink.meter.call(|| self.ring.enter(1)).context("io_uring_enter failed")?;
             while let Some((index, moved)) = self.ring.completed() {
                 self.completed(index, moved.context("an io_uring request failed")?, part, source.as_ref(), sink)?;
             }
