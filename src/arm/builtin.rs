@@ -45,7 +45,9 @@ pub fn sample(arm: &BuiltIn, kind: Kind, wait_for_go: impl FnOnce() -> Result<()
     let lanes = if settings.work.is_some_and(Work::is_ordered) { 1 } else { threads };
     let sampling =
         Sampling { alignment: alignment(arm, &files[0])?, arm, files, next_file: AtomicUsize::new(0), lanes };
-    let pool = (threads > 1).then(|| rayon::ThreadPoolBuilder::new().num_threads(threads).build()).transpose()?;
+    // Were this thread only to wake the others, its core would look busy just then, and two of them could share one.
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).use_current_thread();
+    let pool = (threads > 1).then(|| pool.build()).transpose()?;
     on_each_lane(pool.as_ref(), |_| {
         let sink =
             Sink { worker: work::worker(settings.work.unwrap_or_default()), output: None, meter: Meter::new(kind) };

@@ -17,7 +17,8 @@ pub fn count_lines(bytes: &[u8]) -> u64 {
                 *lane += u8::from(*byte == b'\n');
             }
         }
-        total += super::byte_sum::byte_sum(&lanes);
+        // Lending the lanes themselves would keep them in memory, and out of registers, for the whole loop.
+        total += super::byte_sum::byte_sum(&std::hint::black_box(lanes));
     }
     total
 }
