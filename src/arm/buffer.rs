@@ -3,7 +3,7 @@
 use super::job::Unsupported;
 use crate::model::Buffer;
 use anyhow::{Context, Result, bail};
-use memmap2::{Advice, MmapMut};
+use memmap2::{Advice, MmapMut, MmapOptions};
 
 const HUGE_PAGE: usize = 2 << 20;
 
@@ -23,7 +23,9 @@ pub fn ensure_supported(kind: Buffer) -> Result<()> {
 pub fn allocate(len: usize, kind: Buffer) -> Result<MmapMut> {
     // The kernel aligns a mapping for huge pages when its length is a multiple of theirs.
     let len = if kind == Buffer::HugePages { len.next_multiple_of(HUGE_PAGE) } else { len };
-    let memory = MmapMut::map_anon(len.max(1)).with_context(|| format!("cannot allocate a buffer of {len} bytes"))?;
+    // Only the part that is used has to fit in memory, and the runner has seen to that.
+    let memory = MmapOptions::new().len(len.max(1)).no_reserve_swap().map_anon();
+    let memory = memory.with_context(|| format!("cannot allocate a buffer of {len} bytes"))?;
     if kind == Buffer::HugePages {
         memory.advise(Advice::HugePage)?;
     }
