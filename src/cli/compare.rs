@@ -30,7 +30,7 @@ pub struct Args {
     /// Print every sample that counts as CSV, and nothing else, to standard output
     #[arg(long)]
     csv: bool,
-    /// Exit with 3 if a claim or a ranking changed
+    /// Exit with 3 if a claim or a ranking changed, and with 1 if an arm failed in any run
     #[arg(long)]
     require_unchanged: bool,
     /// The language of the text, such as en or ko [default: that of the first run]
@@ -43,7 +43,8 @@ pub struct Args {
 
 pub fn run(args: Args) -> Outcome {
     let templates = Templates::new(args.templates.as_deref()).usage()?;
-    let (scene, sources) = compare::load(&args.runs, args.language.as_deref(), &templates).usage()?;
+    let runs: Vec<PathBuf> = args.runs.iter().map(|run| super::locate::folder(run)).collect();
+    let (scene, sources) = compare::load(&runs, args.language.as_deref(), &templates).usage()?;
     if let Some(to) = &args.to {
         compare::write(&Folder::new(to), &scene, &sources, &templates).usage()?;
         report::evidence_above(to).map_or(Ok(()), |evidence| report::write_index(&evidence))?;
@@ -81,5 +82,9 @@ fn tell(scene: &Scene, args: &Args) -> Outcome {
         Some(last_line) => print::out(print::tame(last_line) + "\n")?,
         None => {}
     }
-    Ok(if args.require_unchanged && scene.comparison.changed { Exit::ClaimUnmet } else { Exit::Done })
+    Ok(match args.require_unchanged {
+        true if scene.runs.iter().any(|run| run.summary.has_failures()) => Exit::Failed,
+        true if scene.comparison.changed => Exit::ClaimUnmet,
+        _ => Exit::Done,
+    })
 }

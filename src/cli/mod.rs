@@ -7,6 +7,7 @@ mod describe;
 mod exit;
 mod fixtures;
 mod host;
+mod locate;
 mod new;
 mod print;
 mod progress;
@@ -22,6 +23,7 @@ use crate::arm;
 use clap::{CommandFactory, Parser, Subcommand};
 use exit::{Exit, Outcome};
 use std::ffi::OsString;
+use std::path::Path;
 use std::process::ExitCode;
 
 const EXAMPLES: &str = "\
@@ -95,8 +97,10 @@ fn dispatch(command: Command) -> Outcome {
 fn with_default_command(mut args: Vec<OsString>) -> Vec<OsString> {
     let Some(first) = args.get(1).map(|first| first.to_string_lossy()) else { return args };
     let is_command = Command::has_subcommand(&first) || ["help", "-h", "--help", "-V", "--version"].contains(&&*first);
-    if !is_command && (first.contains(['.', '/']) || first.starts_with('-') || std::path::Path::new(&*first).exists()) {
+    if !is_command && (first.contains(['.', '/']) || first.starts_with('-') || Path::new(&*first).exists()) {
         args.insert(1, "run".into());
+    } else if let Some(lab) = Some(format!("{first}.toml")).filter(|lab| !is_command && Path::new(lab).is_file()) {
+        args.splice(1..2, ["run".into(), lab.into()]);
     }
     args
 }

@@ -2,10 +2,9 @@
 
 use super::exit::{Exit, OrUsage, Outcome};
 use super::print;
-use crate::record::Folder;
 use crate::report::compare::COMPARISON_FILE;
 use crate::report::publish::{Format, Post, Target, publish};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// Write a run's report, or a comparison, as a blog post, with its charts and data
 #[derive(clap::Args)]
@@ -18,7 +17,7 @@ pub struct Args {
     run: PathBuf,
     #[arg(long, value_enum, ignore_case = true)]
     format: Format,
-    /// The site, or the folder, to write into
+    /// The site, or the folder, to write into; for html, also NAME.html
     #[arg(long, value_name = "DIR")]
     to: PathBuf,
     /// The address at which DIR will be served: devto needs it, and markdown can use it
@@ -44,9 +43,13 @@ fn web_address(text: &str) -> Result<String, &'static str> {
     }
 }
 
-pub fn run(args: Args) -> Outcome {
+pub fn run(mut args: Args) -> Outcome {
+    if args.format == Format::Html && args.to.extension().is_some_and(|end| end == "html") && !args.to.is_dir() {
+        args.slug = args.to.file_stem().map(|stem| stem.to_string_lossy().into_owned());
+        args.to = Path::new(".").join(&args.to).with_file_name("");
+    }
     let templates = args.templates.as_deref();
-    let folder = Folder::new(&args.run);
+    let folder = super::locate::run(&args.run).usage()?;
     let read = if folder.has(COMPARISON_FILE) { Post::of_comparison } else { Post::of_run };
     let mut post = read(&folder, templates).usage()?;
     if let Some(slug) = &args.slug {

@@ -24,7 +24,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Outcome {
-    let folder = Folder::new(&args.run);
+    let folder = super::locate::run(&args.run).usage()?;
     let record = Record::load(&folder).usage()?;
     if let Some(lab) = &args.lab {
         revise(&folder, record, lab, args.telling.templates.as_deref())?;

@@ -33,7 +33,7 @@ pub struct Args {
 }
 
 pub fn run(Args { run, yes, mut flags }: Args) -> Outcome {
-    let folder = Folder::new(run);
+    let folder = super::locate::run(&run).usage()?;
     let record = Record::load(&folder).usage()?;
     let header = &record.header;
     let given = flags.edits.overrides();

@@ -5,7 +5,6 @@ use super::print;
 use super::progress::Progress;
 use super::run::{DEFAULT_SCRATCH, Telling, finish, tell};
 use crate::interrupt;
-use crate::record::Folder;
 use crate::run::{Refused, Resumable};
 use std::path::PathBuf;
 
@@ -24,7 +23,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> Outcome {
     interrupt::listen()?;
-    let (folder, mut progress) = (Folder::new(args.run), Progress::default());
+    let (folder, mut progress) = (super::locate::run(&args.run).usage()?, Progress::default());
     match Resumable::open(&folder, args.scratch.as_deref(), DEFAULT_SCRATCH.as_ref(), &mut progress) {
         Ok(Resumable::Unfinished(run)) => finish(*run, progress, &args.telling),
         Ok(Resumable::Complete) => {

@@ -3,8 +3,10 @@
 use super::exit::{OrUsage, Outcome};
 use super::run::{Flags, execute, vet};
 use crate::lab::{self, Lab, Machine};
-use crate::model::command::mentions;
+use crate::model::command::{mentions, possible_names};
+use crate::record::slug;
 use anyhow::anyhow;
+use std::path::Path;
 use toml::{Table, Value};
 
 const EXAMPLES: &str = "\
@@ -58,10 +60,28 @@ pub fn run(args: Args) -> Outcome {
         }
     }
     let machine = Machine::from(&args.flags.host()?);
-    let lab = Lab::parse("time.toml".as_ref(), &lab_table(&args).to_string(), &args.flags.edits.overrides(), machine)
-        .usage()?;
+    let (file, text) = (format!("{}.toml", lab_name(&args)), lab_table(&args).to_string());
+    let lab = Lab::parse(file.as_ref(), &text, &args.flags.edits.overrides(), machine).usage()?;
     vet(&lab, &args.flags)?;
     execute(lab, &args.flags, None)
+}
+
+/// Such as `time-gzip-zstd-3fa91c`. Other commands are another lab, with its own folder and its own post.
+fn lab_name(args: &Args) -> String {
+    let program = |command: &String| {
+        let name = possible_names(command).next()?.rsplit('/').next()?;
+        Some(slug(&name[..name.floor_char_boundary(24)]))
+    };
+    let programs: Vec<String> = args.commands.iter().take(3).filter_map(program).collect();
+    let hash = blake3::hash(args.commands.join("\0").as_bytes()).to_hex();
+    format!("time-{}-{}", programs.join("-"), &hash[..6])
+}
+
+/// The shell has spelled out `~`, and the lab is to be published.
+fn from_home(path: &String) -> String {
+    let home = std::env::home_dir().filter(|home| home.parent().is_some());
+    home.and_then(|home| Some(format!("~/{}", Path::new(path).strip_prefix(home).ok()?.display())))
+        .unwrap_or(path.clone())
 }
 
 fn lab_table(args: &Args) -> Table {
@@ -86,7 +106,10 @@ fn lab_table(args: &Args) -> Table {
         ("shell", args.shell.then_some(true.into())),
         ("prepare", args.prepare.clone().map(Value::from)),
         ("warmup", args.warmup.map(Value::from)),
-        ("fixtures", sweep(&args.file).map(|path| table("file", table("path", path)))),
+        (
+            "fixtures",
+            sweep(&Vec::from_iter(args.file.iter().map(from_home))).map(|path| table("file", table("path", path))),
+        ),
         ("arms", Some(arms.into())),
     ];
     entries.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?))).collect()

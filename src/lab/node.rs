@@ -39,6 +39,8 @@ pub fn parse(text: &str) -> Checked<Vec<Entry>> {
             "use straight quotes: these are an editor's curly ones"
         } else if line.contains(['\u{a0}', '\u{3000}']) {
             "this line has a no-break or wide space: use plain spaces"
+        } else if line.trim_start().starts_with("```") {
+            "remove this line: it is the fence of a Markdown code block"
         } else if error.message().contains("duplicate") {
             "give it once; a list makes a sweep"
         } else {

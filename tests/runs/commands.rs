@@ -67,7 +67,7 @@ fn time_needs_no_lab_and_leaves_one_that_runs_again() {
         ])
         .exits(0);
     assert_eq!([&ran.ok("grep -c '' {file}")["answer"], &ran.ok("wc -l {file} (3)")["answer"]], ["2", "2"]);
-    fs::copy(space.only_run().join("lab/time.toml"), space.path("lab.toml")).unwrap();
+    space.shell("cp evidence/time-*/*/lab/time-*.toml lab.toml").exits(0);
     assert_eq!(space.run().exits(0).cases().len(), 3);
     space.labrun(&["time", "ls | wc"]).exits(2).says("--shell");
 }
@@ -124,4 +124,27 @@ fn host_reports_the_running_kernel_and_leaves_nothing_behind() {
     assert!(
         Ran::from(space.command(&["host", "--scratch", "/dev/shm"]).output().unwrap()).stdout.contains("✗ cold cache")
     );
+}
+
+#[test]
+fn other_commands_to_time_are_another_lab_and_a_file_at_home_can_be_published() {
+    let space = Workspace::new();
+    space.write("home/data", "data");
+    let time = |command: &str| format!("$LABRUN time '{command} {{file}}' --file \"$HOME/data\" --rounds 1");
+    let publish = "for lab in evidence/time-wc-*; do $LABRUN publish $lab --format markdown --to posts; done";
+    space.shell(&format!("export HOME=$PWD/home; {}; {}; {publish}", time("wc -l"), time("wc -c"))).exits(0);
+    assert_eq!(space.shell("ls posts/*.md | wc -l").stdout.trim(), "2");
+}
+
+#[test]
+fn labs_and_runs_can_be_named_as_people_name_them() {
+    let space = Workspace::with_lab("rounds = 1\n[arms]\nown = { command = 'true' }");
+    space.labrun(&["lab"]).exits(0);
+    space.labrun(&["publish", "evidence/lab", "--format", "html", "--to", "post.html"]).exits(0);
+    assert!(space.path("post.html").is_file());
+    space.labrun(&["lab"]).exits(0);
+    space.labrun(&["report", "evidence/lab"]).exits(2).says("holds 2 runs: name one, such as evidence/lab/2");
+    space.shell("set -- evidence/lab/*/report.md; $LABRUN report $1; $LABRUN compare $1 $2").exits(0);
+    space.labrun(&["lab", "--set", "arms.own.command=false"]).exits(1);
+    space.labrun(&["compare", "evidence/lab", "--require-unchanged"]).exits(1);
 }
