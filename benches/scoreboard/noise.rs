@@ -17,6 +17,8 @@ const CRITICAL_T: f64 = 2.002;
 struct Trial {
     log_ratio: f64,
     has_winner: bool,
+    /// Its interval excludes 1, which would name a winner if there were no margin.
+    is_significant: bool,
 }
 
 pub fn measure(board: &Board) -> Result<()> {
@@ -35,7 +37,8 @@ fn beside_hyperfine(board: &Board, state: &str, target: f64) -> Result<()> {
         Ok((ours, hyperfine(board)?))
     };
     let (ours, theirs): (Vec<Trial>, Vec<Trial>) = (0..TRIALS).map(both).collect::<Result<_>>()?;
-    let measured = format!("{}%; hyperfine with a t-test {}%", winners(&ours), winners(&theirs));
+    let [bare, peer] = [&ours, &theirs].map(|trials| percent(trials, |trial| trial.is_significant));
+    let measured = format!("{}%, or {bare}% with no margin; hyperfine with a t-test {peer}%", winners(&ours));
     row(
         &format!("False winners between identical commands, {state}"),
         "≤ 5%",
@@ -50,7 +53,11 @@ fn beside_hyperfine(board: &Board, state: &str, target: f64) -> Result<()> {
 }
 
 fn winners(trials: &[Trial]) -> f64 {
-    100.0 * trials.iter().filter(|trial| trial.has_winner).count() as f64 / trials.len() as f64
+    percent(trials, |trial| trial.has_winner)
+}
+
+fn percent(trials: &[Trial], counts: fn(&&Trial) -> bool) -> f64 {
+    100.0 * trials.iter().filter(counts).count() as f64 / trials.len() as f64
 }
 
 /// Root mean square, in percent.
@@ -62,7 +69,8 @@ fn labrun(board: &Board, arguments: &str) -> Result<Trial> {
     let summary = board.json(&format!("labrun {arguments} --json --evidence noise; rm -r noise"))?;
     let speedup = &summary["scenarios"][0]["cases"][1]["speedup"];
     let has_winner = speedup["verdict"] == "faster" || speedup["verdict"] == "slower";
-    Ok(Trial { log_ratio: number(&speedup["estimate"])?.ln(), has_winner })
+    let is_significant = number(&speedup["low"])? > 1.0 || number(&speedup["high"])? < 1.0;
+    Ok(Trial { log_ratio: number(&speedup["estimate"])?.ln(), has_winner, is_significant })
 }
 
 fn hyperfine(board: &Board) -> Result<Trial> {
@@ -71,7 +79,8 @@ fn hyperfine(board: &Board) -> Result<Trial> {
     let of = |result: &Value| number(&result["mean"]).and_then(|mean| Ok((mean, number(&result["stddev"])?)));
     let (a, b) = (of(&export["results"][0]).context("hyperfine's export")?, of(&export["results"][1])?);
     let t = (a.0 - b.0) / (a.1.hypot(b.1) / f64::from(ROUNDS).sqrt());
-    Ok(Trial { log_ratio: (a.0 / b.0).ln(), has_winner: t.abs() > CRITICAL_T })
+    let is_significant = t.abs() > CRITICAL_T;
+    Ok(Trial { log_ratio: (a.0 / b.0).ln(), has_winner: is_significant, is_significant })
 }
 
 /// Every core is busy, and then idle, for seeded spells of 0.1 to 0.6 s.
