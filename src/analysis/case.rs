@@ -1,7 +1,9 @@
 //! The figures of one case.
 
 use super::{CallCounter, CaseStatus, CaseSummary, Limit, Metric, Seconds, TimeShares, values};
-use crate::model::{Case, Check, Host, Kind, Measured, Method, Sample, Scenario, Settings, Status, Timer, Work};
+use crate::model::{
+    CacheState, Case, Check, Host, Kind, Measured, Method, Sample, Scenario, Settings, Status, Timer, Work,
+};
 use crate::record::Rounds;
 use crate::stats::{Confidence, median};
 use crate::units::Bytes;
@@ -42,7 +44,7 @@ pub fn summarize_all(
     }
     let summarize = |(index, (case, lines)): (usize, _)| {
         let samples = Samples { lines, timed: &rounds.timed[index], ended: rounds.ended[index] };
-        samples.summarize(case, rounds.series(index), host, confidence)
+        samples.summarize(scenario, case, rounds.series(index), host, confidence)
     };
     scenario.cases.iter().zip(lines).enumerate().map(summarize).collect()
 }
@@ -54,15 +56,24 @@ struct Samples<'a> {
 }
 
 impl Samples<'_> {
-    fn summarize(&self, case: &Case, series: Vec<(u32, f64)>, host: &Host, confidence: &mut Confidence) -> CaseSummary {
+    fn summarize(
+        &self,
+        scenario: &Scenario,
+        case: &Case,
+        series: Vec<(u32, f64)>,
+        host: &Host,
+        confidence: &mut Confidence,
+    ) -> CaseSummary {
         let settings = &case.settings;
         let seconds = seconds(&series, confidence);
         let bytes = self.typical_bytes(|measured| measured.bytes);
         let check = self.timed.last().map(|sample| sample.check.unwrap_or(Check::Unchecked));
         let cloned = self.measured().any(|measured| measured.cloned);
-        let moved = bytes.filter(|bytes| bytes.0 > 0 && !cloned && bytes_are_proven(settings, check));
-        let per_second = |count: u64| Some(count as f64 / seconds?.p50);
         let storage_read_bytes = self.typical_bytes(|measured| measured.storage_read_bytes);
+        let is_proven = |bytes: &Bytes| bytes_are_proven(settings, check, *bytes, storage_read_bytes);
+        let moved = bytes.filter(|bytes| bytes.0 > 0 && !cloned).filter(is_proven);
+        let has_right_answer = scenario.expect.is_some() || settings.work.is_some_and(Work::has_answer);
+        let per_second = |count: u64| Some(count as f64 / seconds?.p50);
         let syscalls = self.extra(Kind::Trace).find_map(|measured| measured.syscalls.clone());
         let io_calls = self.io_calls(settings, syscalls.as_ref());
         let time_shares = self.time_shares(settings, host);
@@ -112,6 +123,9 @@ impl Samples<'_> {
             metrics: self.metrics(),
             cloned,
             fell_back: self.measured().any(|measured| measured.fell_back),
+            without: case.without.clone(),
+            owes_an_answer: has_right_answer && check == Some(Check::Unchecked),
+            outlasts_its_process: self.measured().any(|m| m.process_ns.is_some_and(|whole| m.elapsed_ns.0 > whole.0)),
             series,
             resident_range: resident().reduce(f64::min).zip(resident().reduce(f64::max)),
             residency: proofs().find_map(|proof| proof.map_before.clone().zip(proof.map_after.clone())),
@@ -228,9 +242,16 @@ fn seconds(series: &[(u32, f64)], confidence: &mut Confidence) -> Option<Seconds
 }
 
 /// The user's code is only given a fixture. That it went through all of it shows in its answer, or nowhere.
-fn bytes_are_proven(settings: &Settings, check: Option<Check>) -> bool {
-    settings.code.is_none()
-        || matches!(check, Some(Check::Expected | Check::Reference | Check::Source | Check::Agreement))
+fn bytes_are_proven(settings: &Settings, check: Option<Check>, bytes: Bytes, fetched: Option<Bytes>) -> bool {
+    match check {
+        _ if settings.code.is_none() => true,
+        Some(Check::Reference | Check::Source) => true,
+        // Such an answer may need only a part of the file, as its size does, and a cold sample gives that away.
+        Some(Check::Expected | Check::Agreement) => {
+            settings.cache != Some(CacheState::Cold) || fetched.is_none_or(|fetched| fetched.0 >= bytes.0 / 2)
+        }
+        _ => false,
+    }
 }
 
 fn is_spanned(settings: &Settings) -> bool {

@@ -30,11 +30,13 @@ pub enum CaveatKind {
     Damaged,
     Incomplete,
     TooFewRounds,
+    Overlong,
     UnequalBytes,
     MixedTimers,
     Cloned,
     FellBack,
     Unchecked,
+    Links,
     Holes,
     Zeros,
     AsFound,
@@ -208,7 +210,10 @@ impl Examined<'_> {
         let (settings, case, host) = (&self.plan.cases[index].settings, &self.result.cases[index], &self.header.host);
         let proofs = || self.rounds.timed[index].iter().filter_map(|sample| sample.cache.as_ref());
         let unsynced = settings.has_output() && settings.sync == SyncMode::None && !settings.direct && !case.cloned;
+        let cores = if settings.cpus.is_empty() { host.cores } else { settings.cpus.len() };
         let of_arm = [
+            (CaveatKind::Overlong, case.outlasts_its_process),
+            (CaveatKind::Links, settings.code.is_some() && self.facts.is_some_and(|facts| facts.links > 0)),
             (CaveatKind::Cloned, case.cloned),
             (CaveatKind::FellBack, case.fell_back),
             (CaveatKind::Unchecked, case.check == Some(Check::Unchecked)),
@@ -217,7 +222,7 @@ impl Examined<'_> {
             (CaveatKind::UnsyncedWrite, unsynced && settings.code.is_none()),
             (CaveatKind::Spanned, case.spanned && case.bytes_per_second.is_some()),
             (CaveatKind::BufferFaults, case.limited_by == Some(Limit::PageFaults)),
-            (CaveatKind::MoreThreadsThanCores, host.cores > 0 && settings.threads.unwrap_or(1) as usize > host.cores),
+            (CaveatKind::MoreThreadsThanCores, cores > 0 && settings.threads.unwrap_or(1) as usize > cores),
             (CaveatKind::KernelCallCount, case.io_calls_from == Some(CallCounter::Kernel)),
         ];
         for (kind, _) in of_arm.into_iter().filter(|(_, applies)| *applies) {

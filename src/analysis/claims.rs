@@ -52,12 +52,16 @@ pub fn judge(claim: &Claim, summary: &Summary) -> ClaimSummary {
     let judge_pair = |place: &ClaimPair| {
         let scenario = &summary.scenarios[place.scenario];
         let speedup = summary.speedup(place.scenario, place.first, place.second);
+        // An arm that skips its work is fast, so a claim cannot hold on the strength of one that may have.
+        let owes = |case: usize| scenario.cases[case].owes_an_answer;
+        let is_unproven = owes(place.first) || matches!(claim.test, ClaimTest::Same { .. }) && owes(place.second);
+        let at_best = if is_unproven { ClaimVerdict::Inconclusive } else { ClaimVerdict::Holds };
         PairSummary {
             scenario: scenario.id.clone(),
             first: scenario.cases[place.first].id.clone(),
             second: scenario.cases[place.second].id.clone(),
             speedup: speedup.map(|speedup| Ratio::new(speedup, summary.margin)),
-            verdict: speedup.map_or(ClaimVerdict::Inconclusive, |speedup| verdict(claim.test, speedup)),
+            verdict: speedup.map_or(ClaimVerdict::Inconclusive, |speedup| verdict(claim.test, speedup).max(at_best)),
             place: *place,
         }
     };

@@ -136,6 +136,14 @@ pub struct CaseSummary {
     pub metrics: BTreeMap<String, Metric>,
     pub cloned: bool,
     pub fell_back: bool,
+    /// Settings from the top of the lab that it does not take.
+    pub without: Vec<String>,
+    /// The lab knows the right answer, and this case gave none.
+    #[serde(skip)]
+    pub owes_an_answer: bool,
+    /// It times itself, and reports more time than its whole process took.
+    #[serde(skip)]
+    pub outlasts_its_process: bool,
     /// `(round, seconds)` of each sample that counts.
     #[serde(skip)]
     pub series: Vec<(u32, f64)>,

@@ -59,6 +59,7 @@ pub fn sample(job: &CommandJob, kind: Kind, wait_for_go: impl FnOnce() -> Result
         ),
     };
     if job.self_timed {
+        measured.process_ns = Some(measured.elapsed_ns);
         report.apply(&mut measured).map_err(|error| launcher.failure(format!("{error:#}")))?;
     }
     Ok(measured)

@@ -5,8 +5,10 @@ use super::keys::Keyed;
 use super::problem::{At, Checked};
 use super::sweep::{Axis, Choice};
 use crate::model::Plan;
+use crate::model::command::{mentions, possible_names};
 use crate::record::LabFiles;
 use crate::units::{Bytes, MIB};
+use std::collections::HashMap;
 use std::io::Read;
 use std::path::{Component, Path, PathBuf};
 
@@ -20,12 +22,14 @@ const SOURCE_EXTENSIONS: [&str; 20] = [
 struct Gatherer<'a> {
     dir: &'a Path,
     files: LabFiles,
+    /// Where each came from.
+    sources: HashMap<String, PathBuf>,
     room: u64,
 }
 
 /// Also rewrites the plan's `notes` to the name that they are kept under.
 pub fn gather(dir: &Path, keyed: &Keyed, groups: &[Vec<Axis>], plan: &mut Plan) -> Checked<LabFiles> {
-    let mut gatherer = Gatherer { dir, files: LabFiles::new(), room: MAX_TOTAL };
+    let mut gatherer = Gatherer { dir, files: LabFiles::new(), sources: HashMap::new(), room: MAX_TOTAL };
     if let Some((notes, entry)) = plan.words.notes.as_mut().zip(keyed.entry("notes")) {
         *notes = gatherer.keep(Path::new(notes), entry.node.at)?;
     }
@@ -53,9 +57,7 @@ pub fn gather(dir: &Path, keyed: &Keyed, groups: &[Vec<Axis>], plan: &mut Plan) 
             "no Python function names it: remove it, or add it to the function",
         );
     }
-    for word in
-        commands.iter().flat_map(|command| command.split(|c: char| c.is_whitespace() || "'\"=;|<>()".contains(c)))
-    {
+    for word in commands.iter().flat_map(|command| possible_names(command)) {
         if is_inside(Path::new(word)) && is_source(&dir.join(word)) {
             gatherer.keep(Path::new(word), At::default())?;
         }
@@ -67,6 +69,13 @@ impl Gatherer<'_> {
     /// Returns the name that the file is kept under.
     fn keep(&mut self, path: &Path, at: At) -> Checked<String> {
         let name = kept_name(path);
+        let source = self.dir.join(path).canonicalize().unwrap_or_else(|_| path.to_owned());
+        if *self.sources.entry(name.clone()).or_insert(source.clone()) != source {
+            return at.refuse(
+                format!("{} and another file would both be kept as {name}", path.display()),
+                "rename one of them, or move it into the lab's folder",
+            );
+        }
         if !self.files.contains_key(&name) {
             let bytes = super::read_at_most(&self.dir.join(path), self.room).map_err(|error| {
                 at.problem(
@@ -130,10 +139,14 @@ impl Gatherer<'_> {
     }
 }
 
-/// A file from beyond the lab's folder is kept in `outside/`.
+/// A file from beyond the lab's folder is kept in `outside/`. The folders of an absolute path may be private, and go.
 pub fn kept_name(path: &Path) -> String {
-    let plain: PathBuf = path.components().filter(|part| *part != Component::CurDir).collect();
-    let name = if is_inside(path) { plain } else { Path::new("outside").join(path.file_name().unwrap_or_default()) };
+    let plain: PathBuf = path.components().filter(|part| matches!(part, Component::Normal(_))).collect();
+    let name = match path {
+        _ if is_inside(path) => plain,
+        _ if path.is_relative() => Path::new("outside").join(plain),
+        _ => Path::new("outside").join(path.file_name().unwrap_or_default()),
+    };
     name.to_string_lossy().into_owned()
 }
 
@@ -166,7 +179,5 @@ fn defined_names(source: &str) -> impl Iterator<Item = &str> {
 /// A first look, which runs nothing. The harness checks each function's real signature.
 fn could_be_used<'a>(param: &Choice, scripts: &str, mut all: impl Iterator<Item = &'a Choice>) -> bool {
     let name = &param.param.key;
-    scripts.contains("**")
-        || has_word(scripts, name)
-        || all.any(|choice| crate::model::command::mentions(&choice.param.written, name))
+    scripts.contains("**") || has_word(scripts, name) || all.any(|choice| mentions(&choice.param.written, name))
 }

@@ -87,7 +87,7 @@ pub const FIXTURE: &[Key] = &[
     key("content", choice::<Content>(), "What fills it. Default random."),
     key("value", Kind::Number, "The one number that fills an f64 fixture."),
     key("files", Kind::Count { min: 1, max: 2_000_000 }, "Makes a tree of this many files."),
-    key("path", Kind::Text, "Your own file or tree, which is only read."),
+    key("path", Kind::Text, "Your own file or tree, which labrun only reads."),
     key("command", Kind::Text, "A shell command that writes {out}. It may use {size} and {seed}."),
 ];
 

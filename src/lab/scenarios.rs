@@ -127,7 +127,8 @@ fn cases_of<'a>(
         let params = Picks(own.0.iter().filter(|choice| offer.refusal(choice).is_none()).copied().collect()).swept();
         let id = Param::id(&arm.name, &params);
         if ids.insert(id.clone()) {
-            cases.push(Case { id, arm: arm.name.clone(), params, settings: offer.settle(arm.at)? });
+            let (settings, without) = (offer.settle(arm.at)?, offer.without());
+            cases.push(Case { id, arm: arm.name.clone(), params, settings, without });
         }
     }
     Ok(cases)

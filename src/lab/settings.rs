@@ -4,7 +4,7 @@ use super::problem::Checked;
 use super::sweep::{Choice, Picks};
 use super::{code, sense};
 use crate::model::command::mentions;
-use crate::model::{CacheState, Fixture, Method, Pattern, Settings, Work};
+use crate::model::{CacheState, Fixture, Method, Pattern, Settings, SyncMode, Work};
 use crate::units::{Bytes, KIB};
 
 const DEFAULT_CHUNK: Bytes = Bytes(256 * KIB);
@@ -112,6 +112,22 @@ impl<'a> Offer<'a> {
             _ => (true, ""),
         };
         (!takes).then(|| format!("it applies to {takers}"))
+    }
+
+    /// What a reader would take this case to have done, and it does not. Nobody expects a `chunk` of mmap.
+    pub fn without(&self) -> Vec<String> {
+        let may_write = self.work().is_none_or(Work::has_output);
+        let changes_the_job = |key: &str| match key {
+            "sync" => may_write && self.all.value(key) != Some(SyncMode::None),
+            "direct" => self.all.value(key) == Some(true),
+            "threads" => self.all.value(key) != Some(1u32),
+            "pattern" => self.is_random(),
+            "offset" => self.all.value(key) != Some(Bytes(0)),
+            "length" => true,
+            _ => false,
+        };
+        let dropped = self.all.0.iter().filter(|choice| changes_the_job(choice.key) && self.refusal(choice).is_some());
+        dropped.map(|choice| choice.key.to_owned()).collect()
     }
 
     /// The settings of the case, from the values that it takes.

@@ -81,6 +81,11 @@ pub fn with_shell(template: &str, values: &Values) -> Invocation {
     Invocation { words: vec!["/bin/sh".into(), "-c".into(), script], env }
 }
 
+/// The pieces of a command that could each be the name of a file, with or without a shell.
+pub fn possible_names(command: &str) -> impl Iterator<Item = &str> {
+    command.split(|c: char| c.is_whitespace() || "'\"=;|<>()".contains(c)).filter(|word| !word.is_empty())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

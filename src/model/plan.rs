@@ -192,6 +192,9 @@ pub struct Case {
     /// The arm's own sweeps.
     pub params: Vec<Param>,
     pub settings: Settings,
+    /// Keys at the top of the lab that change the job, and that this case does not take.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub without: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -129,6 +129,9 @@ pub enum Check {
 #[serde(default)]
 pub struct Measured {
     pub elapsed_ns: Nanos,
+    /// For a program that times itself: how long its whole process took.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub process_ns: Option<Nanos>,
     /// Counted by a built-in arm. For the user's own code, the size of the fixture that it was given.
     pub bytes: Option<Bytes>,
     pub answer: Option<String>,

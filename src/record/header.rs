@@ -33,6 +33,9 @@ pub struct Header {
     pub outputs: BTreeMap<String, Storage>,
     /// The output of the lab's `versions`, and the Python interpreters that its arms used.
     pub versions: Vec<Version>,
+    /// The BLAKE3 hash of each program that its commands name.
+    #[serde(default)]
+    pub programs: BTreeMap<String, String>,
     pub plan: Plan,
 }
 
@@ -45,6 +48,9 @@ pub struct FixtureFacts {
     pub blake3: String,
     /// Some of it is read without any I/O.
     pub has_holes: bool,
+    /// Symbolic links in a tree, which are no part of the fixture.
+    #[serde(default)]
+    pub links: u64,
     pub storage: Storage,
 }
 

@@ -88,9 +88,9 @@ impl Scrubber {
     }
 }
 
-/// Replaces `word` where it is not part of a longer word.
+/// Replaces `word` where it is not part of a longer word. `ada_cache` has a name in it, but `/home/ada_b` is not her home.
 fn replace_whole(text: &str, word: &str, instead: &str) -> String {
-    let joins = |c: Option<char>| c.is_some_and(|c| c.is_alphanumeric() || c == '_');
+    let joins = |c: Option<char>| c.is_some_and(|c| c.is_alphanumeric() || c == '_' && word.starts_with('/'));
     let (mut result, mut copied) = (String::new(), 0);
     for (start, _) in text.match_indices(word) {
         let (before, end) = (&text[..start], start + word.len());
@@ -120,8 +120,8 @@ mod tests {
 
     #[test]
     fn captured_text_loses_places_and_names_but_not_longer_words() {
-        let text = "ada: /home/ada/labs/a.py -I/home/ada/x /home/adam adapter";
-        assert_eq!(scrubber().captured(text), "<user>: <lab>/a.py -I~/x /home/adam adapter");
+        let text = "ada: /home/ada/labs/a.py -I/home/ada/x /home/adam adapter ada_cache";
+        assert_eq!(scrubber().captured(text), "<user>: <lab>/a.py -I~/x /home/adam adapter <user>_cache");
     }
 
     #[test]

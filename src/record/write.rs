@@ -4,7 +4,7 @@ use super::{
     ENDINGS_FILE, Folder, HEADER_FILE, Header, LAB_DIR, LabFiles, REVISION_DIR, REVISION_FILE, Revision, SAMPLES_FILE,
     Scrubber, slug,
 };
-use crate::model::{Claim, Ending, Sample, Words};
+use crate::model::{Claim, Ending, Measured, Sample, Words};
 use anyhow::{Context, Result};
 use serde::Serialize;
 use serde_json::Value;
@@ -88,6 +88,9 @@ impl Recorder {
         for text in sample.reason.iter_mut().chain(&mut sample.stderr).chain(answer) {
             *text = self.scrubber.captured(text);
         }
+        if let Some(Measured { metrics, .. }) = &mut sample.measured {
+            *metrics = metrics.iter().map(|(name, value)| (self.scrubber.without_places(name), *value)).collect();
+        }
         append_line(&mut self.samples, &sample)
             .with_context(|| format!("cannot add a sample to {}", self.folder.path().display()))
     }
@@ -106,20 +109,25 @@ fn append_line(file: &mut File, value: &impl Serialize) -> std::io::Result<()> {
 }
 
 fn write_header(folder: &Folder, header: &Header, scrubber: &Scrubber) -> Result<()> {
-    let mut header = header.clone();
-    for version in &mut header.versions {
-        version.output = scrubber.captured(&version.output);
-    }
-    write_json(folder, HEADER_FILE, &header, scrubber)
+    write_json(folder, HEADER_FILE, &scrubber.header(header)?)
 }
 
-fn write_json(folder: &Folder, name: &str, value: &impl Serialize, scrubber: &Scrubber) -> Result<()> {
-    let mut json = serde_json::to_vec_pretty(&scrubber.json(value)?)?;
+fn write_json(folder: &Folder, name: &str, scrubbed: &Value) -> Result<()> {
+    let mut json = serde_json::to_vec_pretty(scrubbed)?;
     json.push(b'\n');
     folder.write_durably(name, &json)
 }
 
 impl Scrubber {
+    /// `header` as evidence would store it.
+    pub fn header(&self, header: &Header) -> Result<Value> {
+        let mut header = header.clone();
+        for version in &mut header.versions {
+            version.output = self.captured(&version.output);
+        }
+        self.json(&header)
+    }
+
     /// `value` as evidence would store it.
     pub fn json(&self, value: &impl Serialize) -> Result<Value> {
         fn scrub(value: Value, scrubber: &Scrubber) -> Value {
@@ -143,5 +151,5 @@ pub fn revise(folder: &Folder, words: Words, claims: Vec<Claim>, files: &LabFile
         folder.write_durably(&format!("{REVISION_DIR}/{name}"), bytes)?;
     }
     let revision = Revision { words, claims, files: files.keys().cloned().collect() };
-    write_json(folder, REVISION_FILE, &revision, &Scrubber::for_this_user())
+    write_json(folder, REVISION_FILE, &Scrubber::for_this_user().json(&revision)?)
 }

@@ -1,5 +1,6 @@
 //! The answer in a sentence or two. Every comparison in it follows the verdict of that very pair.
 
+use super::doubts::doubts;
 use super::figures;
 use super::language::Language;
 use super::view::{MOST_ROWS, View};
@@ -26,7 +27,8 @@ fn runner_up(view: &View, language: &Language) -> Option<String> {
     let outcome = &view.summary.scenarios[view.lead];
     let ([winner], [_, next, _, ..]) = (&outcome.unbeaten[..], &outcome.ranking[..]) else { return None };
     let ratio = view.summary.ratio(view.lead, *winner, *next).filter(|ratio| ratio.verdict == Verdict::Faster)?;
-    let values = context! { other => view.name(language, view.lead, *next), ..ratio_values(view, Some(ratio)) };
+    let doubts = doubts(view, language, view.lead, [*winner, *next]);
+    let values = context! { other => view.name(language, view.lead, *next), doubts, ..ratio_values(view, Some(ratio)) };
     (yardstick(view, view.lead) != *next).then(|| language.say("answer.runner-up", values))
 }
 
@@ -71,6 +73,7 @@ fn contest(view: &View, language: &Language, scenario: usize) -> Value {
         other => name(rival),
         is_next => rival == outcome.ranking[1],
         comparison => compare(view, language, scenario, leader, rival),
+        doubts => doubts(view, language, scenario, [leader, rival]),
         ..ratio_values(view, ratio)
     };
     let key = match outcome.unbeaten.len() {
@@ -126,11 +129,18 @@ pub fn elsewhere(view: &View, language: &Language) -> Option<String> {
 /// A clause about two cases of a scenario.
 pub fn compare(view: &View, language: &Language, scenario: usize, case: usize, other: usize) -> Value {
     let names = [case, other].map(|case| view.name(language, scenario, case));
-    comparison(view, language, names, view.summary.ratio(scenario, case, other))
+    comparison(view, language, names, Some((scenario, [case, other])))
 }
 
-/// A clause that is true whatever the verdict, and also where there is none.
-pub fn comparison(view: &View, language: &Language, [name, other]: [Value; 2], ratio: Option<Ratio>) -> Value {
+/// A clause that is true whatever the verdict, and also where there is none, or the run lacks one of the two.
+pub fn comparison(
+    view: &View,
+    language: &Language,
+    [name, other]: [Value; 2],
+    pair: Option<(usize, [usize; 2])>,
+) -> Value {
+    let ratio = pair.and_then(|(scenario, [case, other])| view.summary.ratio(scenario, case, other));
+    let doubts = pair.map(|(scenario, cases)| doubts(view, language, scenario, cases));
     let (key, shown) = match ratio.map(|ratio| (ratio.verdict, ratio)) {
         None => ("unmeasured", None),
         Some((Verdict::Faster, ratio)) => ("faster", Some(ratio)),
@@ -139,7 +149,7 @@ pub fn comparison(view: &View, language: &Language, [name, other]: [Value; 2], r
         Some((Verdict::Inconclusive, ratio)) if ratio.low.is_none() => ("too-few", Some(ratio)),
         Some((Verdict::Inconclusive, ratio)) => ("inconclusive", Some(ratio)),
     };
-    language.phrase(&format!("compare.{key}"), context! { name, other, ..ratio_values(view, shown) })
+    language.phrase(&format!("compare.{key}"), context! { name, other, doubts, ..ratio_values(view, shown) })
 }
 
 pub fn ratio_values(view: &View, ratio: Option<Ratio>) -> Value {

@@ -13,6 +13,7 @@ pub mod text;
 pub mod view;
 
 mod answer;
+mod doubts;
 mod fields;
 mod findings;
 mod index;
@@ -128,6 +129,7 @@ pub fn check_notes(plan: &Plan, notes: &str, templates: Option<&Path>) -> Result
         fixtures: Vec::new(),
         outputs: BTreeMap::new(),
         versions: Vec::new(),
+        programs: Default::default(),
         plan: plan.clone(),
     };
     let (samples, endings, damage) = Default::default();

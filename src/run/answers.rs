@@ -1,6 +1,7 @@
 //! Compares answers: with the right one, and with those of the other arms.
 
-use crate::model::{Answers, Check, Sample, Status};
+use crate::model::{Answers, Case, Check, Sample, Status};
+use std::collections::HashMap;
 
 /// How far two sums of floats may differ, as a fraction of the size of what was added.
 const TOLERANCE: f64 = 1e-9;
@@ -23,21 +24,25 @@ pub fn same(found: &str, right: &str, magnitude: Option<f64>) -> bool {
 }
 
 pub fn quoted(answer: &str) -> String {
+    if answer.is_empty() {
+        return "nothing".into();
+    }
     let end = answer.floor_char_boundary(80);
     format!("`{}{}`", &answer[..end], if end < answer.len() { "…" } else { "" })
 }
 
 /// Judges the user's own arms where nothing says what the right answer is.
-pub struct Consensus {
+pub struct Consensus<'a> {
     rule: Answers,
+    cases: &'a [Case],
     /// Each case's first answer. The inner `None` is an arm that gave none.
     first: Vec<Option<Option<String>>>,
     agreed: bool,
 }
 
-impl Consensus {
-    pub fn new(rule: Answers, first: Vec<Option<Option<String>>>) -> Consensus {
-        Consensus { rule, first, agreed: false }
+impl<'a> Consensus<'a> {
+    pub fn new(rule: Answers, cases: &'a [Case], first: Vec<Option<Option<String>>>) -> Self {
+        Consensus { rule, cases, first, agreed: false }
     }
 
     /// Whether a sample is one that only consensus can judge, and if so its answer.
@@ -54,12 +59,13 @@ impl Consensus {
     pub fn judge(&mut self, sample: &mut Sample) {
         let Some(answer) = Consensus::unbound_answer(sample) else { return };
         match (self.first[sample.case].get_or_insert(answer.clone()).as_deref(), answer.as_deref()) {
-            (None, None) => {}
+            // Printing nothing can contradict another arm, but proves no work.
+            (None, None) | (Some(""), Some("")) => {}
             (Some(first), Some(now)) if same(now, first, None) => {
                 sample.check = Some(if self.agreed { Check::Agreement } else { Check::Itself })
             }
             (first, now) => {
-                let [first, now] = [first, now].map(|answer| answer.map_or("nothing".into(), quoted));
+                let [first, now] = [first, now].map(|answer| quoted(answer.unwrap_or_default()));
                 (sample.status, sample.measured) = (Status::WrongAnswer, None);
                 sample.reason = Some(format!("it answered {now}, and earlier {first}"));
             }
@@ -74,8 +80,15 @@ impl Consensus {
             return Vec::new();
         }
         self.agreed = true;
-        let support = |answer: &str| answers.iter().filter(|(_, other)| same(other, answer, None)).count();
-        let majority = answers.iter().map(|(_, answer)| *answer).find(|answer| 2 * support(answer) > answers.len());
+        // An arm has one vote, which its cases share.
+        let mut voters: HashMap<&str, f64> = HashMap::new();
+        answers.iter().for_each(|(case, _)| *voters.entry(&self.cases[*case].arm).or_default() += 1.0);
+        let support = |answer: &str| -> f64 {
+            let agreeing = answers.iter().filter(|(_, other)| same(other, answer, None));
+            agreeing.map(|(case, _)| voters[self.cases[*case].arm.as_str()].recip()).sum()
+        };
+        let more_than_half = voters.len() as f64 / 2.0 + TOLERANCE;
+        let majority = answers.iter().map(|(_, answer)| *answer).find(|answer| support(answer) > more_than_half);
         let reason = |own: &str| match majority {
             Some(most) if same(own, most, None) => None,
             Some(most) => Some(format!("it answered {}, and most arms {}", quoted(own), quoted(most))),

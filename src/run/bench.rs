@@ -7,12 +7,12 @@ use super::process::{Launch, Worker};
 use super::programs::{Files, Programs};
 use super::schedule::{Outlook, Sampler};
 use super::state::{self, CacheKeeper};
-use super::{Observer, Places, memory, scratch};
+use super::{Observer, Places, Scratch, memory, output};
 use crate::arm::{self, BuiltIn, Job, ProgramFailed, Reply, Task, Unsupported};
 use crate::cache;
 use crate::interrupt::{self, Interrupted};
 use crate::lab::Lab;
-use crate::model::{CacheProof, CacheState, Check, Ending, Kind, Measured, Sample, Scenario, Settings, Status};
+use crate::model::{CacheProof, CacheState, Check, Ending, Kind, Measured, Sample, Scenario, Settings, Source, Status};
 use crate::record::Recorder;
 use anyhow::{Context, Result, anyhow, bail};
 use std::fs;
@@ -115,14 +115,41 @@ impl<'a> Bench<'a> {
         Ok(condition)
     }
 
+    /// The path of the scenario's fixture, if that is the user's own.
+    fn users_file(&self) -> Option<&'a str> {
+        match &self.lab.plan.experiment.fixtures[self.plan().fixture?].source {
+            Source::Path { path } => Some(path),
+            _ => None,
+        }
+    }
+
+    fn output_place(&self, settings: &Settings) -> &'a Scratch {
+        settings.output_dir.as_ref().map_or(&self.places.scratch, |dir| &self.places.outputs[dir])
+    }
+
+    /// After `mv {file} {out}`, the output is all that is left of the user's file, and is kept.
+    fn clear_output(&mut self, settings: &Settings, out: &Path) -> Result<()> {
+        let at_risk = self.users_file().filter(|_| settings.code.is_some() && !output::is_empty(out));
+        let cleared = match at_risk {
+            Some(path) if matches!(self.inspect_fixture(), Ok(Condition::Lost) | Err(_)) => {
+                output::rescue(out, self.output_place(settings).parent()).map(|shelter| {
+                    let shelter = shelter.display();
+                    self.observer
+                        .notice(&format!("an arm changed or removed {path}, so its output is kept in {shelter}"))
+                })
+            }
+            _ => output::clear(out),
+        };
+        Ok(cleared.map_err(|error| Fatal(format!("cannot remove a sample's output: {error}")))?)
+    }
+
     /// `{out}`, alone in a folder that is emptied after each sample.
     fn out(&self, settings: &Settings) -> PathBuf {
-        let place = settings.output_dir.as_ref().map_or(&self.places.scratch, |dir| &self.places.outputs[dir]);
         let extension = self
             .fixture()
             .filter(|fixture| !fixture.survey.is_tree())
             .and_then(|fixture| fixture.survey.root.extension());
-        place.path().join("output/out").with_extension(extension.unwrap_or_default())
+        self.output_place(settings).path().join("output/out").with_extension(extension.unwrap_or_default())
     }
 
     fn attempt(&mut self, case: usize, kind: Kind, out: &Path) -> Result<Taken> {
@@ -138,7 +165,7 @@ impl<'a> Bench<'a> {
             && self.keeper.needs_pass(case, fixture)?
         {
             self.perform(settings, Kind::Timed, out)?;
-            clear_output(out)?;
+            self.clear_output(settings, out)?;
         }
         let (mut measured, mut proof) = self.perform(settings, kind, out)?;
         let fixture = scenario.fixture.map(|index| &self.inputs.0[index]);
@@ -172,8 +199,7 @@ impl<'a> Bench<'a> {
             Files { fixture: fixture.map(|fixture| (fixture.survey.root.as_path(), fixture.facts.bytes.0)), out };
         let group = settings.memory_limit.map(|limit| self.limits.group(limit)).transpose()?;
         if settings.has_output() || settings.code.is_some() {
-            fs::create_dir_all(out.parent().unwrap_or(out))
-                .map_err(|error| Fatal(format!("cannot make a folder for the output: {error}")))?;
+            output::prepare(out).map_err(|error| Fatal(format!("cannot make a folder for the output: {error}")))?;
         }
         if let Some(script) = &settings.prepare {
             outcome(self.programs.prepare(script, settings, &files, timeout)?).context("`prepare` failed")?;
@@ -233,17 +259,6 @@ fn outcome(reply: Reply) -> Result<Measured> {
     }
 }
 
-/// Removes whatever a sample wrote, and waits for the file system to have done with it.
-fn clear_output(out: &Path) -> Result<()> {
-    let dir = out.parent().unwrap_or(out);
-    let clear = || -> std::io::Result<()> {
-        let entries: Vec<_> = fs::read_dir(dir).into_iter().flatten().collect::<Result<_, _>>()?;
-        entries.iter().try_for_each(|entry| scratch::remove(&entry.path()))?;
-        if entries.is_empty() { Ok(()) } else { Ok(rustix::fs::syncfs(fs::File::open(dir)?)?) }
-    };
-    Ok(clear().map_err(|error| Fatal(format!("cannot remove a sample's output: {error}")))?)
-}
-
 impl Sampler for Bench<'_> {
     fn take(&mut self, case: usize, kind: Kind, round: u32) -> Result<Sample> {
         interrupt::check()?;
@@ -254,17 +269,21 @@ impl Sampler for Bench<'_> {
         let was_lost =
             is_users && self.inspect_fixture()? == Condition::Lost || self.fixture().is_some_and(Prepared::is_lost);
         let attempt = if was_lost { Err(anyhow!("the fixture has changed")) } else { self.attempt(case, kind, &out) };
+        let cleared = self.clear_output(settings, &out);
         let attempt = match attempt {
             Err(error) if error.is::<Interrupted>() || error.is::<Fatal>() => return Err(error),
             other => other,
         };
-        clear_output(&out)?;
+        cleared?;
         if attempt.is_err() {
             self.keeper.forget();
         }
         (sample.status, sample.reason) = match (self.inspect_fixture()?, attempt) {
             (Condition::Restored | Condition::Lost, _) if is_users && !was_lost => {
-                (Status::Failed, Some("it changed its fixture, which an arm may only read".into()))
+                let is_gone = self.fixture().is_some_and(|fixture| !fixture.survey.root.exists());
+                let deed = if is_gone { "removed" } else { "changed" };
+                let path = self.users_file().map(|path| format!(", your own {path}")).unwrap_or_default();
+                (Status::Failed, Some(format!("it {deed} its fixture{path}, which an arm may only read")))
             }
             (Condition::Lost, _) => {
                 (Status::Failed, Some("the fixture was changed during the run, and cannot be made again".into()))

@@ -88,10 +88,10 @@ impl Checker<'_> {
         }
         let of_output = self.settings.has_output().then(|| self.check_output(measured)).transpose()?;
         let of_answer = self.check_answer(measured.answer.as_deref())?;
-        let otherwise = match measured.answer {
+        let otherwise = match measured.answer.as_deref() {
             _ if self.settings.code.is_none() => Check::ByteCount,
+            None | Some("") => Check::Unchecked,
             Some(_) => Check::Itself,
-            None => Check::Unchecked,
         };
         Ok(of_output.or(of_answer).unwrap_or(otherwise))
     }

@@ -83,7 +83,10 @@ impl Inputs {
             let keeps = places.keep && matches!(fixture.source, Source::Generated(_));
             let root = match &fixture.source {
                 Source::Path { path } => {
-                    observer.notice(&format!("{path} is only read, but will be evicted from the page cache"));
+                    observer.notice(&match experiment.cases().any(|case| case.settings.code.is_some()) {
+                        true => format!("{path} will be evicted from the page cache. Your code gets it, not a copy"),
+                        false => format!("{path} is only read, but will be evicted from the page cache"),
+                    });
                     lab.place(path)
                 }
                 _ if keeps => kept_path(experiment, index, &places.scratch.kept()),
@@ -106,6 +109,7 @@ impl Inputs {
                 files: survey.files.len() as u64,
                 blake3,
                 has_holes,
+                links: survey.links,
                 storage: host::storage_under(&root),
             };
             prepared.push(Prepared { survey, input, facts, lost: false });

@@ -7,6 +7,7 @@ mod inputs;
 mod limits;
 mod memory;
 mod origin;
+mod output;
 mod preflight;
 mod process;
 mod programs;
@@ -125,6 +126,7 @@ impl Run {
                 .map(|(dir, place)| (dir.clone(), host::storage_under(place.path())))
                 .collect(),
             versions: Vec::new(),
+            programs: BTreeMap::new(),
             plan: lab.plan.clone(),
         };
         let origin = Origin::new(&lab, options)?.files()?;
@@ -151,9 +153,12 @@ impl Run {
             ensure!(now.blake3 == then.blake3, Refused(format!("the hash of fixture `{}` has changed", fixture.id)));
         }
         let versions = programs.versions(&self.lab.plan.experiment, observer)?;
+        let hashes = programs.hashes(&self.lab.plan.experiment);
+        let now = Header { fixtures: facts, versions, programs: hashes, ..self.header.clone() };
         if self.earlier.iter().all(Earlier::is_empty) {
-            (self.header.fixtures, self.header.versions) = (facts, versions);
-            self.recorder.update_header(&self.header)?;
+            self.recorder.update_header(&now)?;
+        } else {
+            resume::ensure_same_programs(&self.header, &serde_json::from_value(self.recorder.scrubber.header(&now)?)?)?;
         }
         let experiment = &self.lab.plan.experiment;
         let mut confidence = Confidence::for_pairs(experiment.pairs());

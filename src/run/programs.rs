@@ -11,6 +11,8 @@ use crate::record::Version;
 use crate::units::GIB;
 use anyhow::{Context, Result, anyhow, bail};
 use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -165,6 +167,25 @@ impl Programs {
             }
         }
         Ok(versions)
+    }
+
+    /// Of every program that the command of an arm names, by that name.
+    pub fn hashes(&self, experiment: &Experiment) -> BTreeMap<String, String> {
+        let mut named = BTreeMap::new();
+        for settings in experiment.cases().map(|case| &case.settings) {
+            let Some(Code::Command { command, .. }) = &settings.code else { continue };
+            let values = Files { fixture: None, out: Path::new("") }.values(settings);
+            let own_path = settings.env.get("PATH").map(|path| command::fill(path, &values).into());
+            let search_path = own_path.or_else(|| std::env::var_os("PATH"));
+            for name in command::possible_names(&command::fill(command, &values)) {
+                named.entry(name.to_owned()).or_insert_with(|| search_path.clone());
+            }
+        }
+        let hash = |(name, search_path): (String, Option<OsString>)| {
+            let program = File::open(which::which_in(&name, search_path, &self.dir).ok()?).ok()?;
+            Some((name, blake3::Hasher::new().update_reader(program).ok()?.finalize().to_string()))
+        };
+        named.into_iter().filter_map(hash).collect()
     }
 
     /// The path is not resolved further: a virtual environment is known by its link.

@@ -75,6 +75,17 @@ fn ensure_same_machine(header: &Header, now: &Host) -> Result<()> {
     Ok(())
 }
 
+/// Samples of two different programs must not be pooled. Both headers are as evidence stores them.
+pub(super) fn ensure_same_programs(then: &Header, now: &Header) -> Result<()> {
+    for (name, hash) in &then.programs {
+        ensure!(now.programs.get(name) == Some(hash), Refused(format!("the program `{name}` has changed")));
+    }
+    for version in &then.versions {
+        ensure!(now.versions.contains(version), Refused(format!("the version from `{}` has changed", version.command)));
+    }
+    Ok(())
+}
+
 /// The lab as it was run. The user's own code and files are in the folder where it was first started.
 fn lab_of(record: &Record, origin: Option<&Origin>) -> Result<Lab> {
     let header = &record.header;

@@ -41,6 +41,11 @@ impl Scratch {
         &self.own
     }
 
+    /// The folder that the user named.
+    pub(super) fn parent(&self) -> &Path {
+        &self.parent
+    }
+
     /// Where `--keep` leaves fixtures.
     pub(super) fn kept(&self) -> PathBuf {
         self.parent.join(KEPT)

@@ -122,6 +122,18 @@ fn notes_and_scripts_from_beyond_the_labs_folder_come_from_the_evidence() {
 }
 
 #[test]
+#[ignore = "needs python3"]
+fn scripts_of_one_name_in_two_folders_stay_two_scripts() {
+    let lab = "rounds = 1\nanswers = 'differ'\n[arms]\nold = { python = '../old/a.py:go' }\nnew = { python = '../new/a.py:go' }";
+    let reader = run_and_hand_over(lab, &[("old/a.py", "def go(): return 1"), ("new/a.py", "def go(): return 2")], &[]);
+    reader.labrun(&["rerun", "theirs", "--yes"]).exits(0);
+    assert_eq!(["old", "new"].map(|arm| summary(&reader).ok(arm)["answer"].clone()), ["1", "2"]);
+    reader.shell("mkdir -p labs/outside; echo 1 > a; echo 2 > labs/outside/a").exits(0);
+    reader.write("labs/lab.toml", format!("include = ['../a', 'outside']\n{LAB}"));
+    reader.labrun(&["check", "labs/lab.toml"]).exits(2).says("would both be kept as outside/a");
+}
+
+#[test]
 fn claims_that_were_edited_after_the_run_are_the_ones_checked_again() {
     let author = Workspace::with_lab(LAB);
     author.labrun(&["lab.toml"]).exits(0);

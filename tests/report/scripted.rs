@@ -115,6 +115,7 @@ impl Script<'_> {
                 files,
                 blake3: "0".repeat(64),
                 has_holes: false,
+                links: 0,
                 storage: host().storage,
             }
         };
@@ -151,6 +152,7 @@ impl Script<'_> {
             fixtures,
             outputs: Default::default(),
             versions: Vec::new(),
+            programs: Default::default(),
             plan: lab.plan,
         };
         Record { header, samples, endings, lab_files: lab.files, revision: None, damage: Vec::new() }

@@ -100,6 +100,22 @@ fn resuming_is_refused_when_the_kernel_a_script_or_a_fixture_has_changed() {
 }
 
 #[test]
+fn resuming_is_refused_when_a_program_or_a_version_has_changed() {
+    let lab = GATED.replace("[arms]", "[arms]\ntool = { command = './tool {file}' }");
+    let space = Workspace::with_lab(&format!("versions = 'cat version; pwd'\n{lab}"));
+    space.shell("cp /bin/true tool; echo 1 > version").exits(0);
+    end(start_gated(&space), Signal::SIGTERM).exits(130);
+    let resume = "$LABRUN resume evidence/lab";
+    space.shell(&format!("cp /bin/echo tool; {resume}")).exits(2).says("the program `./tool` has changed");
+    space
+        .shell(&format!("cp /bin/true tool; echo 2 > version; {resume}"))
+        .exits(2)
+        .says("`cat version; pwd` has changed");
+    space.write("version", "1\n");
+    assert_resumes(&space, &space.only_run());
+}
+
+#[test]
 fn a_second_labrun_waits_for_the_first() {
     use std::io::{BufRead, BufReader};
     let space = Workspace::with_lab(GATED);

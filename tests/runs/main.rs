@@ -4,6 +4,7 @@ mod arms;
 mod bad_labs;
 mod commands;
 mod evidence;
+mod fairness;
 mod faults;
 mod file_systems;
 mod guest;

@@ -67,8 +67,8 @@ pub fn memory(subject: &Subject) -> Option<Chart> {
         marks.extend(subject.case(*case).anon_bytes.map(|anon| Mark::Core { to: anon.0 as f64 / unit.size, colour }));
         Row::Item { label: subject.label(*case), value: crate::units::Bytes(*peak as u64).rounded(), marks }
     };
-    let has_anonymous = peaks.iter().any(|(case, _)| subject.case(*case).anon_bytes.is_some());
-    let heading = subject.heading(Kind::Memory, context! { anonymous => has_anonymous });
+    let split = peaks.iter().filter(|(case, _)| subject.case(*case).anon_bytes.is_some()).count();
+    let heading = subject.heading(Kind::Memory, context! { anonymous => split > 0, all => split == peaks.len() });
     let axis = Axis::from_zero(unit.name.to_owned(), [most / unit.size]);
     let is_telling = spread(peaks.iter().map(|peak| peak.1)) > (most / 2.0).max(16.0 * MIB as f64);
     finish(subject, heading, axis, peaks.iter().map(row).collect(), is_telling)

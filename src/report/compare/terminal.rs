@@ -117,7 +117,7 @@ impl Screen<'_> {
 
     /// A mild caveat that every run has says nothing about their differences, and is left to the report.
     fn limits(&mut self) {
-        let is_told = |kind: Option<CaveatKind>, shared: bool| !shared || kind <= Some(CaveatKind::TooFewRounds);
+        let is_told = |kind: Option<CaveatKind>, shared: bool| !shared || kind <= Some(CaveatKind::Scatter);
         let limits = self.words.limits().into_iter().filter(|(_, kind, shared)| is_told(*kind, *shared));
         let limits = self.words.unexplained().into_iter().chain(limits.map(|limit| limit.0));
         for (sign, lines) in [("-", self.words.gaps()), ("!", limits.collect())] {

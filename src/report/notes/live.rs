@@ -72,7 +72,8 @@ pub fn case(view: &View, named: Named) -> Value {
 }
 
 pub fn comparison(view: &View, first: Named, second: Named) -> Value {
-    let ratio = first.ok().zip(second.ok()).and_then(|(a, b)| view.summary.ratio(a.0, a.1, b.1));
+    let pair = first.ok().zip(second.ok()).map(|(a, b)| (a.0, [a.1, b.1]));
+    let ratio = pair.and_then(|(scenario, [case, other])| view.summary.ratio(scenario, case, other));
     let is = |verdict| Value::from(ratio.is_some_and(|ratio| ratio.verdict == verdict));
     let ends = ratio.and_then(|ratio| ratio.interval()).map(figures::outward);
     let interval = ends.map(|(low, high)| view.markdown.phrase("compare.interval", context! { low, high }));
@@ -87,7 +88,7 @@ pub fn comparison(view: &View, first: Named, second: Named) -> Value {
         ("interval", interval.unwrap_or_else(|| or_unmeasured(view, None))),
         ("raw", Value::from(Serde(ratio))),
     ];
-    Fields::value(answer::comparison(view, &view.markdown, [name(view, first), name(view, second)], ratio), fields)
+    Fields::value(answer::comparison(view, &view.markdown, [name(view, first), name(view, second)], pair), fields)
 }
 
 pub fn result(view: &View, scenario: Option<usize>) -> Value {

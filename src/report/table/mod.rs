@@ -9,7 +9,7 @@ pub use grid::Grid;
 use super::language::Language;
 use super::view::{MOST_ROWS, View};
 use crate::analysis::{CaseStatus, CaseSummary};
-use minijinja::context;
+use minijinja::{Value, context};
 use strum::{Display, VariantArray};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, VariantArray)]
@@ -61,9 +61,12 @@ pub fn verdict(view: &View, language: &Language, scenario: usize, index: usize) 
 
 /// A case's label, marked where the case did not do what its name suggests.
 pub fn tagged(language: &Language, label: String, case: &CaseSummary) -> String {
-    match (case.cloned, case.fell_back) {
-        (true, _) => format!("{label} ({})", language.word("tag.cloned")),
-        (_, true) => format!("{label} ({})", language.word("tag.fell-back")),
-        _ => label,
-    }
+    let without =
+        || language.say("tag.without", context! { keys => language.list(case.without.iter().map(Value::from)) });
+    let tags = [
+        case.cloned.then(|| language.word("tag.cloned")),
+        case.fell_back.then(|| language.word("tag.fell-back")),
+        (!case.without.is_empty()).then(without),
+    ];
+    tags.into_iter().flatten().fold(label, |label, tag| format!("{label} ({tag})"))
 }

@@ -1,0 +1,36 @@
+//! What a ratio between two cases does not show by itself. It is said with the ratio, wherever that is quoted.
+
+use super::language::Language;
+use super::view::View;
+use crate::analysis::CaseSummary;
+use crate::model::{Check, Timer};
+use minijinja::{Value, context};
+
+/// Clauses to follow the interval. Empty where the two cases did the same job under the same clock.
+pub fn doubts(view: &View, language: &Language, scenario: usize, pair: [usize; 2]) -> Value {
+    let cases = pair.map(|case| view.case(scenario, case));
+    let names = pair.map(|case| view.name(language, scenario, case));
+    let mut clauses = Vec::new();
+    if let [Some(first), Some(second)] = cases.map(|case| case.bytes)
+        && first != second
+    {
+        clauses.push(("bytes", context! { first => first.to_string(), second => second.to_string() }));
+    }
+    for (side, name) in names.iter().enumerate() {
+        let (case, other) = (cases[side], cases[1 - side]);
+        let alone = |is: fn(&CaseSummary) -> bool| is(case) && !is(other);
+        let keys = case.without.iter().filter(|key| !other.without.contains(key));
+        let keys: Vec<Value> = keys.map(|key| language.name(key)).collect();
+        let found = [
+            ("without", !keys.is_empty()),
+            ("cloned", alone(|case| case.cloned)),
+            ("unchecked", case.owes_an_answer || alone(|case| case.check == Some(Check::Unchecked))),
+            ("process", alone(|case| case.timer == Timer::Process)),
+            ("overlong", case.outlasts_its_process),
+        ];
+        let values = || context! { name, keys => language.list(keys.iter().cloned()) };
+        clauses.extend(found.into_iter().filter(|(_, applies)| *applies).map(|(key, _)| (key, values())));
+    }
+    let say = |(key, values)| format!("; {}", language.say(&format!("doubt.{key}"), values));
+    Value::from_safe_string(clauses.into_iter().map(say).collect())
+}
