@@ -49,6 +49,7 @@ pub fn sample(arm: &BuiltIn, kind: Kind, wait_for_go: impl FnOnce() -> Result<()
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).use_current_thread();
     let pool = (threads > 1).then(|| pool.build()).transpose()?;
     on_each_lane(pool.as_ref(), |_| {
+        work::rehearse(settings.work.unwrap_or_default());
         let sink =
             Sink { worker: work::worker(settings.work.unwrap_or_default()), output: None, meter: Meter::new(kind) };
         LANE.set(Some((method::mover(settings, sampling.alignment, arm.seed)?, sink)));

@@ -34,6 +34,13 @@ pub fn worker(work: Work) -> Box<dyn Worker> {
     }
 }
 
+/// A work asks the CPU for its features when it first runs, and in a virtual machine that takes tens of microseconds.
+pub fn rehearse(work: Work) {
+    let mut worker = worker(work);
+    worker.take(0, std::hint::black_box(&[0; PAGE as usize]));
+    std::hint::black_box(worker.finish());
+}
+
 /// One thread's result.
 pub enum Tally {
     Nothing,
