@@ -54,6 +54,8 @@ fn a_clone_is_marked_and_gets_no_throughput() {
     let text = squeezed(&Shelf::of([duel(30.0, 10.0), cloning]).compare(&[]));
     assert_says(&text, "Median time (ms)");
     assert_says(&text, "0.100 ×0.0100 (clone)");
+    let claim = text.lines().find(|line| line.contains("holds in")).unwrap();
+    assert!(claim.ends_with("(clone)"), "{claim}");
 }
 
 #[test]
