@@ -132,6 +132,6 @@ mod tests {
     #[test]
     fn a_home_path_is_found_by_line() {
         assert_eq!(scrubber().home_path_line("url = 'https://example.org/home/x'\npath = '/home/bo/x'"), Some(2));
-        assert_eq!(scrubber().home_path_line("path = 'data/root/x'"), None);
+        assert_eq!(scrubber().home_path_line("path = 'data/Users/x'"), None);
     }
 }
