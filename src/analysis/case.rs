@@ -211,7 +211,7 @@ impl Samples<'_> {
 
     fn limit(&self, shares: TimeShares, settings: &Settings, host: &Host) -> Limit {
         let bytes = self.typical(|measured| Some(measured.bytes?.0)).unwrap_or(0);
-        if shares.waiting > shares.cpu {
+        if shares.waiting > shares.user.zip(shares.kernel).map_or(shares.cpu, |(user, kernel)| user.max(kernel)) {
             let traffic = self.typical(|m| Some(m.storage_read_bytes?.0.saturating_add(m.storage_write_bytes?.0)));
             let read = self.typical(|measured| Some(measured.storage_read_bytes?.0));
             return if traffic.or(read).unwrap_or(0) > 0 { Limit::Storage } else { Limit::Waiting };

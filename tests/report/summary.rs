@@ -100,6 +100,13 @@ fn cpu_time_is_split_only_where_samples_outlast_a_timer_tick() {
 }
 
 #[test]
+fn waiting_is_the_largest_share_when_it_exceeds_user_and_kernel_time_each() {
+    let mut record = race(&[100.0], 20, 0.0);
+    amend(&mut record, 0, |measured| (measured.user_ns, measured.system_ns) = (Nanos(25_000_000), Nanos(35_000_000)));
+    assert_eq!(json(&record)["scenarios"][0]["cases"][0]["limited_by"], "waiting");
+}
+
+#[test]
 fn a_caveat_appears_only_where_it_applies() {
     type Change = fn(&mut labrun::record::Record);
     fn load(other: u64, steal: u64) -> Option<Load> {
