@@ -197,8 +197,7 @@ impl Samples<'_> {
         if settings.timer() == Timer::Own || cpu <= 0.0 {
             return None;
         }
-        let cores = if settings.cpus.is_empty() { host.cores } else { settings.cpus.len() };
-        let threads = (settings.threads.unwrap_or(1) as usize).min(cores).max(1);
+        let threads = (settings.threads.unwrap_or(1) as usize).min(settings.cores(host.cores)).max(1);
         let available = (total(|m| m.elapsed_ns.seconds()) * threads as f64).max(cpu);
         let split = cpu >= SPLIT_NEEDS_SECONDS_IN_ALL.max(SPLIT_NEEDS_SECONDS_A_SAMPLE * self.timed.len() as f64);
         Some(TimeShares {

@@ -210,7 +210,7 @@ impl Examined<'_> {
         let (settings, case, host) = (&self.plan.cases[index].settings, &self.result.cases[index], &self.header.host);
         let proofs = || self.rounds.timed[index].iter().filter_map(|sample| sample.cache.as_ref());
         let unsynced = settings.has_output() && settings.sync == SyncMode::None && !settings.direct && !case.cloned;
-        let cores = if settings.cpus.is_empty() { host.cores } else { settings.cpus.len() };
+        let cores = settings.cores(host.cores);
         let of_arm = [
             (CaveatKind::Overlong, case.outlasts_its_process),
             (CaveatKind::Links, settings.code.is_some() && self.facts.is_some_and(|facts| facts.links > 0)),

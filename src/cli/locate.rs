@@ -16,8 +16,10 @@ pub fn folder(path: &Path) -> PathBuf {
 /// Also takes a lab's folder that holds only one run.
 pub fn run(path: &Path) -> Result<Folder> {
     let named = Folder::new(folder(path));
+    if named.has(HEADER_FILE) {
+        return Ok(named);
+    }
     match &find_runs(named.path())[..] {
-        _ if named.has(HEADER_FILE) => Ok(named),
         [] => Ok(named),
         [only] => Ok(Folder::new(only)),
         all @ [.., latest] => {

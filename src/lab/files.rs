@@ -142,11 +142,8 @@ impl Gatherer<'_> {
 /// A file from beyond the lab's folder is kept in `outside/`. The folders of an absolute path may be private, and go.
 pub fn kept_name(path: &Path) -> String {
     let plain: PathBuf = path.components().filter(|part| matches!(part, Component::Normal(_))).collect();
-    let name = match path {
-        _ if is_inside(path) => plain,
-        _ if path.is_relative() => Path::new("outside").join(plain),
-        _ => Path::new("outside").join(path.file_name().unwrap_or_default()),
-    };
+    let plain = if path.is_absolute() { path.file_name().unwrap_or_default().into() } else { plain };
+    let name = if is_inside(path) { plain } else { Path::new("outside").join(plain) };
     name.to_string_lossy().into_owned()
 }
 

@@ -160,6 +160,11 @@ impl Settings {
         }
     }
 
+    /// How many of a host's cores the case may run on.
+    pub fn cores(&self, of_host: usize) -> usize {
+        if self.cpus.is_empty() { of_host } else { self.cpus.len() }
+    }
+
     /// The case writes a file that labrun checks: a copy or a write.
     pub fn has_output(&self) -> bool {
         self.work.is_some_and(Work::has_output)

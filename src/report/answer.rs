@@ -1,6 +1,6 @@
 //! The answer in a sentence or two. Every comparison in it follows the verdict of that very pair.
 
-use super::doubts::doubts;
+use super::doubts::{Pair, doubts};
 use super::figures;
 use super::language::Language;
 use super::view::{MOST_ROWS, View};
@@ -27,8 +27,8 @@ fn runner_up(view: &View, language: &Language) -> Option<String> {
     let outcome = &view.summary.scenarios[view.lead];
     let ([winner], [_, next, _, ..]) = (&outcome.unbeaten[..], &outcome.ranking[..]) else { return None };
     let ratio = view.summary.ratio(view.lead, *winner, *next).filter(|ratio| ratio.verdict == Verdict::Faster)?;
-    let doubts = doubts(view, language, view.lead, [*winner, *next]);
-    let values = context! { other => view.name(language, view.lead, *next), doubts, ..ratio_values(view, Some(ratio)) };
+    let quoted = ratio_values(view, language, Some((view.lead, [*winner, *next])), Some(ratio));
+    let values = context! { other => view.name(language, view.lead, *next), ..quoted };
     (yardstick(view, view.lead) != *next).then(|| language.say("answer.runner-up", values))
 }
 
@@ -73,8 +73,7 @@ fn contest(view: &View, language: &Language, scenario: usize) -> Value {
         other => name(rival),
         is_next => rival == outcome.ranking[1],
         comparison => compare(view, language, scenario, leader, rival),
-        doubts => doubts(view, language, scenario, [leader, rival]),
-        ..ratio_values(view, ratio)
+        ..ratio_values(view, language, Some((scenario, [leader, rival])), ratio)
     };
     let key = match outcome.unbeaten.len() {
         1 if ratio.is_some_and(|ratio| ratio.verdict == Verdict::Faster) => "answer.winner",
@@ -133,14 +132,8 @@ pub fn compare(view: &View, language: &Language, scenario: usize, case: usize, o
 }
 
 /// A clause that is true whatever the verdict, and also where there is none, or the run lacks one of the two.
-pub fn comparison(
-    view: &View,
-    language: &Language,
-    [name, other]: [Value; 2],
-    pair: Option<(usize, [usize; 2])>,
-) -> Value {
+pub fn comparison(view: &View, language: &Language, [name, other]: [Value; 2], pair: Option<Pair>) -> Value {
     let ratio = pair.and_then(|(scenario, [case, other])| view.summary.ratio(scenario, case, other));
-    let doubts = pair.map(|(scenario, cases)| doubts(view, language, scenario, cases));
     let (key, shown) = match ratio.map(|ratio| (ratio.verdict, ratio)) {
         None => ("unmeasured", None),
         Some((Verdict::Faster, ratio)) => ("faster", Some(ratio)),
@@ -149,13 +142,16 @@ pub fn comparison(
         Some((Verdict::Inconclusive, ratio)) if ratio.low.is_none() => ("too-few", Some(ratio)),
         Some((Verdict::Inconclusive, ratio)) => ("inconclusive", Some(ratio)),
     };
-    language.phrase(&format!("compare.{key}"), context! { name, other, doubts, ..ratio_values(view, shown) })
+    language.phrase(&format!("compare.{key}"), context! { name, other, ..ratio_values(view, language, pair, shown) })
 }
 
-pub fn ratio_values(view: &View, ratio: Option<Ratio>) -> Value {
+/// Every sentence gets its ratio here, so none gets it without the doubts about the pair.
+pub fn ratio_values(view: &View, language: &Language, pair: Option<Pair>, ratio: Option<Ratio>) -> Value {
+    let doubts = pair.into_iter().flat_map(|pair| doubts(view, language, pair));
+    let doubts = Value::from_safe_string(doubts.map(|doubt| format!("; {doubt}")).collect());
     let (low, high) = ratio.and_then(|ratio| ratio.interval()).map(figures::outward).unzip();
     let estimate = ratio.map(|ratio| figures::number(ratio.estimate));
-    context! { ratio => estimate, low, high, margin => margin(view) }
+    context! { ratio => estimate, low, high, doubts, margin => margin(view) }
 }
 
 pub fn margin(view: &View) -> String {

@@ -6,8 +6,11 @@ use crate::analysis::CaseSummary;
 use crate::model::{Check, Timer};
 use minijinja::{Value, context};
 
-/// Clauses to follow the interval. Empty where the two cases did the same job under the same clock.
-pub fn doubts(view: &View, language: &Language, scenario: usize, pair: [usize; 2]) -> Value {
+/// A scenario, and two of its cases.
+pub type Pair = (usize, [usize; 2]);
+
+/// Clauses to follow the interval. There are none where the two cases did the same job under the same clock.
+pub fn doubts(view: &View, language: &Language, (scenario, pair): Pair) -> Vec<String> {
     let cases = pair.map(|case| view.case(scenario, case));
     let names = pair.map(|case| view.name(language, scenario, case));
     let mut clauses = Vec::new();
@@ -31,6 +34,5 @@ pub fn doubts(view: &View, language: &Language, scenario: usize, pair: [usize; 2
         let values = || context! { name, keys => language.list(keys.iter().cloned()) };
         clauses.extend(found.into_iter().filter(|(_, applies)| *applies).map(|(key, _)| (key, values())));
     }
-    let say = |(key, values)| format!("; {}", language.say(&format!("doubt.{key}"), values));
-    Value::from_safe_string(clauses.into_iter().map(say).collect())
+    clauses.into_iter().map(|(key, values)| language.say(&format!("doubt.{key}"), values)).collect()
 }

@@ -1,6 +1,5 @@
 //! The sentences that the report and the terminal share: claims, checks, caveats and cases without a timing.
 
-use super::doubts::doubts;
 use super::figures;
 use super::language::Language;
 use super::view::View;
@@ -28,11 +27,10 @@ pub fn evidence(view: &View, language: &Language, claim: &ClaimSummary) -> Strin
         other => view.name(language, place.scenario, place.second),
         scenario => (view.scenarios().len() > 1).then(|| view.scenario_label(place.scenario, None)),
         needed,
-        doubts => doubts(view, language, place.scenario, [place.first, place.second]),
         rounds_needed => view.summary.rounds_needed,
         pairs => claim.pairs.len(),
         supporting => claim.pairs.iter().filter(|pair| pair.verdict == crate::analysis::ClaimVerdict::Holds).count(),
-        ..answer::ratio_values(view, pair.speedup)
+        ..answer::ratio_values(view, language, Some((place.scenario, [place.first, place.second])), pair.speedup)
     };
     language.say(if pair.speedup.is_some() { "claim.measured" } else { "claim.unmeasured" }, values)
 }

@@ -55,7 +55,7 @@ fn a_clone_is_marked_and_gets_no_throughput() {
     assert_says(&text, "Median time (ms)");
     assert_says(&text, "0.100 ×0.0100 (clone)");
     let claim = text.lines().find(|line| line.contains("holds in")).unwrap();
-    assert!(claim.ends_with("(clone)"), "{claim}");
+    assert!(claim.ends_with("(b made a clone)"), "{claim}");
 }
 
 #[test]

@@ -6,6 +6,7 @@ use super::view::{Group, MOST_ACROSS, Words};
 use crate::analysis::compare::{ClaimRow, Difference, Outcome, Ranking, ScenarioRow, distinct};
 use crate::analysis::{CaseStatus, CaveatKind, ClaimVerdict, Ratio};
 use crate::model::ClaimTest;
+use crate::report::doubts::{Pair, doubts};
 use crate::report::{figures, findings, text};
 use crate::stats::Verdict;
 use minijinja::value::Serde;
@@ -140,10 +141,8 @@ impl Words<'_> {
     /// `holds in #1 ext4: 2.31× [2.20, 2.44]; refuted in #2 xfs: 1.52× [1.41, 1.60]`, by each run's deciding pair.
     pub fn claim_verdicts(&self, claim: &ClaimRow) -> String {
         let deciding = |run: usize| {
-            let summary = &self.scene.runs[run].summary;
-            let pair = summary.claims[claim.places[run]?].deciding_pair()?;
-            let cases = &summary.scenarios[pair.place.scenario].cases;
-            Some((pair.speedup?, cases[pair.place.first].cloned || cases[pair.place.second].cloned))
+            let pair = self.scene.runs[run].summary.claims[claim.places[run]?].deciding_pair()?;
+            Some((pair.speedup?, (pair.place.scenario, [pair.place.first, pair.place.second])))
         };
         let item = |(verdict, runs): (Option<ClaimVerdict>, Vec<usize>)| match verdict {
             Some(verdict) => self.verdict_in(self.language.word(&format!("claim.{verdict}")), &runs, &deciding),
@@ -152,9 +151,13 @@ impl Words<'_> {
         Vec::from_iter(by_value(claim.verdicts.iter().copied().map(Some)).into_iter().map(item)).join("; ")
     }
 
-    /// `found` gives a run's ratio, and whether either side of it was a clone.
-    fn verdict_in(&self, verdict: String, runs: &[usize], found: &dyn Fn(usize) -> Option<(Ratio, bool)>) -> String {
-        let (ratios, clones): (Vec<Ratio>, Vec<bool>) = runs.iter().filter_map(|run| found(*run)).unzip();
+    /// `found` gives a run's ratio, and the cases that it is between.
+    fn verdict_in(&self, verdict: String, runs: &[usize], found: &dyn Fn(usize) -> Option<(Ratio, Pair)>) -> String {
+        let (mut ratios, mut remarks) = (Vec::new(), Vec::new());
+        for (run, (ratio, pair)) in runs.iter().filter_map(|run| Some((*run, found(*run)?))) {
+            ratios.push(ratio);
+            remarks.extend(doubts(&self.scene.views[run], &self.language, pair));
+        }
         let figure = match ratios[..] {
             [] => None,
             [only] => Some(figures::ratio(&only)),
@@ -163,9 +166,11 @@ impl Words<'_> {
             }
             _ => Some(spread(&Vec::from_iter(ratios.iter().map(|ratio| ratio.estimate)), "×")),
         };
-        let tag = clones.contains(&true).then(|| format!(" ({})", self.language.word("tag.cloned")));
-        let figure = figure.map(|figure| figure + &tag.unwrap_or_default());
-        self.say("verdict-in", context! { verdict => safe(verdict), runs => self.scene.run_names(runs), figure })
+        let doubts = safe(distinct(remarks).join("; "));
+        self.say(
+            "verdict-in",
+            context! { verdict => safe(verdict), runs => self.scene.run_names(runs), figure, doubts },
+        )
     }
 
     /// The `most` greatest changes of order, each as what was ranked and how each run ranks it.
@@ -177,8 +182,10 @@ impl Words<'_> {
         let describe = |(row, ranking): (&ScenarioRow, &Ranking)| {
             let [case, other] = ranking.rows.map(|case| self.case_name(&row.cases[case]));
             let verdicts = by_value(ranking.speedups.iter().map(|ratio| ratio.map(|ratio| ratio.verdict)));
-            let cloned = |case: &usize, run: usize| row.cases[*case].runs[run].as_ref().is_some_and(|one| one.cloned);
-            let found = |run: usize| Some((ranking.speedups[run]?, ranking.rows.iter().any(|case| cloned(case, run))));
+            let found = |run: usize| {
+                let [first, second] = ranking.rows.map(|case| Some(row.cases[case].runs[run].as_ref()?.place.1));
+                Some((ranking.speedups[run]?, (row.places[run]?, [first?, second?])))
+            };
             let item = |(verdict, runs): (Verdict, Vec<usize>)| self.verdict_in(self.verdict(verdict), &runs, &found);
             let subject = self.say("ranking", context! { case, other, scenario => self.scene.scenario_label(row) });
             [subject, Vec::from_iter(verdicts.into_iter().map(item)).join("; ")]
