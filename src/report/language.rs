@@ -113,9 +113,10 @@ impl Language {
     }
 }
 
-/// The phrases about one run, and those about a comparison.
+/// The general phrases, and those of each topic's folder.
 fn built_in_sources<'a>(code: &str) -> impl Iterator<Item = &'a str> + use<'a> {
-    ["lang", "lang/between"].map(|dir| Templates::built_in(&format!("{dir}/{code}.toml"))).into_iter().flatten()
+    let file = format!("{code}.toml");
+    Templates::language_folders().filter_map(move |dir| Templates::built_in(dir.join(&file).to_str()?))
 }
 
 fn flatten(prefix: &str, table: toml::Table, phrases: &mut HashMap<String, String>) {

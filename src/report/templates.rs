@@ -32,6 +32,11 @@ impl Templates {
         BUILT_IN.get_file(name)?.contents_utf8()
     }
 
+    /// `lang`, and the folder of each topic in it.
+    pub fn language_folders() -> impl Iterator<Item = &'static Path> {
+        BUILT_IN.get_dir("lang").into_iter().flat_map(|top| [top].into_iter().chain(top.dirs())).map(Dir::path)
+    }
+
     /// The user's file of this name. No name or link leads out of their folder.
     pub fn own(&self, name: &str) -> Result<Option<String>> {
         let Some(folder) = &self.own else { return Ok(None) };
