@@ -6,6 +6,7 @@ pub mod analysis;
 pub mod arm;
 pub mod cache;
 pub mod cli;
+pub mod fault;
 pub mod fixture;
 pub mod host;
 pub mod interrupt;
