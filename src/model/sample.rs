@@ -1,5 +1,9 @@
 //! What happened in one sample, and how a scenario ended. `None` always means "not measured".
 
+mod call_times;
+
+pub use call_times::{CallKind, CallTimes, Distribution, Percentile, Rank};
+
 use crate::units::{Bytes, Nanos};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -161,10 +165,51 @@ pub struct Measured {
     /// The further numbers on a self-timed program's line.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub metrics: BTreeMap<String, f64>,
+    /// Of a function: its first call, which the other figures may leave out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub first_call_ns: Option<Nanos>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub batch: Option<Batch>,
+    /// The size of `{out}`, or of all the files in it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub output_bytes: Option<Bytes>,
+    /// Where the lab wants a percentile.
+    #[serde(skip_serializing_if = "CallTimes::is_empty")]
+    pub call_times: CallTimes,
+    /// Of a sample with a `duration`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub progress: Option<Progress>,
+    /// Format 1 only, in a latency sample.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub latency: Option<Latency>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub syscalls: Option<BTreeMap<String, u64>>,
+}
+
+impl Measured {
+    /// The sample's time, which for a brief function is finer than `elapsed_ns`.
+    pub fn seconds(&self) -> f64 {
+        match self.batch {
+            Some(Batch { calls: calls @ 1.., elapsed_ns: total @ Nanos(1..) }) => total.seconds() / calls as f64,
+            _ => self.elapsed_ns.seconds(),
+        }
+    }
+}
+
+/// The timed calls of a function. Every other figure is for one of them.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Batch {
+    pub calls: u64,
+    pub elapsed_ns: Nanos,
+}
+
+/// How much was done in each equal step of a sample's time.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Progress {
+    pub step_ns: Nanos,
+    pub bytes: Vec<u64>,
+    pub operations: Vec<u64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
