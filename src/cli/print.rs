@@ -2,10 +2,13 @@
 //!
 //! Colour follows the terminal and `NO_COLOR`.
 
+use crate::report::text;
 use anyhow::Context;
 use console::style;
 use std::fmt::Display;
+use std::fs::File;
 use std::io::{ErrorKind, Write, stderr, stdout};
+use std::path::Path;
 
 /// Prints a result as it is. A reader that has gone, as `head` does, is no error.
 pub fn out(text: impl Display) -> anyhow::Result<()> {
@@ -26,5 +29,13 @@ pub fn error(text: impl Display) {
 }
 
 pub fn tame(text: impl Display) -> String {
-    text.to_string().replace(|c: char| c.is_control() && c != '\n' && c != '\t', "\u{fffd}")
+    text::tame(&text.to_string())
+}
+
+/// Writes a result to a file of the user's choosing. A CI job's summary holds other steps' text too, and is added to.
+pub fn to_file(path: &Path, text: &str) -> anyhow::Result<()> {
+    let is_job_summary = std::env::var_os("GITHUB_STEP_SUMMARY").is_some_and(|summary| summary == path);
+    let file = File::options().create(true).write(true).append(is_job_summary).truncate(!is_job_summary).open(path);
+    file.and_then(|mut file| file.write_all(text.as_bytes()))
+        .with_context(|| format!("cannot write {}", path.display()))
 }

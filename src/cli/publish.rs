@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
   labrun publish RUN --format html --to .
   labrun publish RUN --format devto --to posts --base-url https://example.org/posts")]
 pub struct Args {
-    /// The folder of a run, or of a comparison
+    /// The folder of a run or of a comparison, or a lab's name for its latest run
     run: PathBuf,
     #[arg(long, value_enum, ignore_case = true)]
     format: Format,
@@ -32,6 +32,9 @@ pub struct Args {
     /// Replace the post's files even if they were edited since it was last published
     #[arg(long)]
     force: bool,
+    /// Publish this line although it looks like a secret or a home path; repeat it for more
+    #[arg(long, value_name = "FILE:LINE")]
+    allow: Vec<String>,
 }
 
 fn web_address(text: &str) -> Result<String, &'static str> {
@@ -51,7 +54,7 @@ pub fn run(mut args: Args) -> Outcome {
     let templates = args.templates.as_deref();
     let folder = super::locate::run(&args.run).usage()?;
     let read = if folder.has(COMPARISON_FILE) { Post::of_comparison } else { Post::of_run };
-    let mut post = read(&folder, templates).usage()?;
+    let mut post = read(&folder, templates, &args.allow).usage()?;
     if let Some(slug) = &args.slug {
         post.slug = Post::slug_of(slug);
     }
@@ -60,6 +63,8 @@ pub fn run(mut args: Args) -> Outcome {
     }
     let base_url = args.base_url.as_deref();
     let page = publish(&post, &Target { format: args.format, to: &args.to, base_url, templates, force: args.force })?;
+    let names = Vec::from_iter(post.authors_files.iter().map(String::as_str));
+    print::note(format_args!("published with the post: {}", names.join(", ")));
     print::out(print::tame(format_args!("→ {}\n", page.display())))?;
     Ok(Exit::Done)
 }

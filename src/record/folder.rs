@@ -5,6 +5,7 @@ use std::fs::{self, File, OpenOptions};
 use std::io::{ErrorKind, Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
+use tempfile::TempPath;
 
 #[derive(Clone, Debug)]
 pub struct Folder {
@@ -66,20 +67,52 @@ impl Folder {
     }
 
     fn replace(&self, name: &str, bytes: &[u8], sync: bool) -> Result<()> {
+        self.draft(name, bytes, sync)?.put_in_place()
+    }
+
+    /// Writes all of `files` or, on a full disk, none: each is whole on the disk before the first takes its place.
+    pub fn write_together<'a>(&self, files: impl IntoIterator<Item = (&'a str, &'a [u8])>) -> Result<()> {
+        let mut new_folders = Vec::new();
+        let draft = |(name, bytes): (&str, &[u8])| {
+            let path = self.root.join(name);
+            let missing = path.ancestors().skip(1).take_while(|folder| !folder.exists());
+            new_folders.extend(missing.map(Path::to_owned));
+            self.draft(name, bytes, true)
+        };
+        match files.into_iter().map(draft).collect::<Result<Vec<Draft>>>() {
+            Ok(drafts) => drafts.into_iter().try_for_each(Draft::put_in_place),
+            Err(error) => {
+                new_folders.sort();
+                new_folders.iter().rev().for_each(|folder| drop(fs::remove_dir(folder)));
+                Err(error.context("nothing was changed"))
+            }
+        }
+    }
+
+    fn draft(&self, name: &str, bytes: &[u8], sync: bool) -> Result<Draft> {
         let path = self.inside(name)?;
         let parent = path.parent().unwrap_or(&self.root);
         let executable = bytes.starts_with(b"#!") || bytes.starts_with(b"\x7fELF");
         let mode = fs::Permissions::from_mode(if executable { 0o777 } else { 0o666 });
-        let attempt = || -> std::io::Result<()> {
+        let attempt = || -> std::io::Result<TempPath> {
             fs::create_dir_all(parent)?;
             let mut draft = tempfile::Builder::new().prefix(".labrun-draft-").permissions(mode).tempfile_in(parent)?;
             draft.as_file_mut().write_all(bytes)?;
             if sync {
                 draft.as_file().sync_all()?;
             }
-            draft.persist(&path).map(drop).map_err(|failure| failure.error)
+            Ok(draft.into_temp_path())
         };
-        attempt().with_context(|| format!("cannot write {}", path.display()))
+        let written = attempt().with_context(|| format!("cannot write {}", path.display()))?;
+        Ok(Draft { written, path })
+    }
+
+    /// Removes a file, and then each folder above it that this leaves empty.
+    pub fn remove_with_empty_parents(&self, name: &str) -> Result<()> {
+        self.remove(name)?;
+        let mut parents = Path::new(name).ancestors().skip(1).filter(|parent| parent.parent().is_some());
+        let _stops_at_one_in_use = parents.try_for_each(|parent| fs::remove_dir(self.root.join(parent)));
+        Ok(())
     }
 
     /// Removes a file or a whole folder, if it is there.
@@ -91,6 +124,19 @@ impl Folder {
             }
             _ => Ok(()),
         }
+    }
+}
+
+/// A file that is written, and not yet under its name. Dropping it removes it.
+struct Draft {
+    written: TempPath,
+    path: PathBuf,
+}
+
+impl Draft {
+    fn put_in_place(self) -> Result<()> {
+        let renamed = self.written.persist(&self.path).map_err(|failure| failure.error);
+        renamed.with_context(|| format!("cannot write {}", self.path.display()))
     }
 }
 

@@ -4,13 +4,16 @@
 
 mod folder;
 mod header;
+mod inherited;
 mod load;
 mod rounds;
 mod scrub;
+pub mod secrets;
 mod write;
 
 pub use folder::{Folder, slug};
 pub use header::{FORMAT, FixtureFacts, Header, LabFiles, Revision, Version};
+pub use inherited::{Inherited, variables_in};
 pub use load::{Record, find_runs};
 pub use rounds::Rounds;
 pub use scrub::Scrubber;

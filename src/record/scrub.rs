@@ -1,5 +1,6 @@
-//! Takes this machine's names and places out of text that is bound for evidence.
+//! Takes this machine's names, places and secrets out of text that is bound for evidence.
 
+use super::Inherited;
 use std::path::Path;
 
 /// The most bytes of captured text that a record keeps in one field.
@@ -13,12 +14,13 @@ pub struct Scrubber {
     /// Directories and what stands for them, longest first.
     places: Vec<(String, String)>,
     names: Vec<(String, &'static str)>,
+    pub inherited: Inherited,
 }
 
 impl Scrubber {
-    /// Knows the home directory, the user's name and the host's name.
+    /// Knows the home directory, the user's name, the host's name and the secrets in the environment.
     pub fn for_this_user() -> Self {
-        let mut scrubber = Scrubber::default();
+        let mut scrubber = Scrubber { inherited: Inherited::from_environment(), ..Scrubber::default() };
         // A static glibc that looks for a network user loads the host's own modules, which need not fit it.
         let asks = !cfg!(target_feature = "crt-static") || std::env::var_os("USER").is_none();
         let user = asks.then(|| nix::unistd::User::from_uid(nix::unistd::getuid()).ok().flatten()).flatten();
@@ -58,7 +60,7 @@ impl Scrubber {
             .fold(text, |text, (name, instead)| text.replace(&format!("/{name}/"), &format!("/{instead}/")))
     }
 
-    /// For what programs and the kernel printed: every known place and name goes, and only the end of a long text stays.
+    /// For what programs and the kernel printed: every known secret, place and name goes, and only the end of a long text stays.
     pub fn captured(&self, text: &str) -> String {
         let text = self
             .names
@@ -67,8 +69,11 @@ impl Scrubber {
         text[text.ceil_char_boundary(text.len().saturating_sub(KEPT))..].to_owned()
     }
 
+    /// Secrets go too, and first: one may hold a path or a name.
     pub fn without_places(&self, text: &str) -> String {
-        self.places.iter().fold(text.to_owned(), |text, (place, instead)| replace_whole(&text, place, instead))
+        self.places
+            .iter()
+            .fold(self.inherited.hide(text), |text, (place, instead)| replace_whole(&text, place, instead))
     }
 
     pub fn has_hidden_a_name(text: &str) -> bool {

@@ -146,10 +146,18 @@ impl Scrubber {
 
 /// Stores edited words and claims, and the files that they came from, beside the original lab.
 pub fn revise(folder: &Folder, words: Words, claims: Vec<Claim>, files: &LabFiles) -> Result<()> {
-    folder.remove(REVISION_DIR)?;
-    for (name, bytes) in files {
-        folder.write_durably(&format!("{REVISION_DIR}/{name}"), bytes)?;
-    }
+    let earlier = folder.read(REVISION_FILE).ok().and_then(|bytes| serde_json::from_slice::<Revision>(&bytes).ok());
     let revision = Revision { words, claims, files: files.keys().cloned().collect() };
-    write_json(folder, REVISION_FILE, &Scrubber::for_this_user().json(&revision)?)
+    let json = serde_json::to_string_pretty(&Scrubber::for_this_user().json(&revision)?)? + "\n";
+    let placed: Vec<(String, &[u8])> =
+        files.iter().map(|(name, bytes)| (format!("{REVISION_DIR}/{name}"), bytes.as_slice())).collect();
+    let placed = placed.iter().map(|(name, bytes)| (name.as_str(), *bytes));
+    folder.write_together(placed.chain([(REVISION_FILE, json.as_bytes())]))?;
+    for name in earlier.iter().flat_map(|earlier| &earlier.files).filter(|name| !files.contains_key(*name)) {
+        let name = format!("{REVISION_DIR}/{name}");
+        if folder.inside(&name).is_ok_and(|path| path.is_file()) {
+            folder.remove_with_empty_parents(&name)?;
+        }
+    }
+    Ok(())
 }

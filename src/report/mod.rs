@@ -53,19 +53,34 @@ pub struct Rendered {
 }
 
 impl Rendered {
-    /// Writes `report.md` and its charts, and removes the charts that it no longer shows.
+    /// Writes `report.md` and its charts, and removes those of its own charts that it no longer shows.
     pub fn write(&self, folder: &Folder) -> Result<()> {
         for (name, svg) in &self.charts {
-            folder.write(name, svg.as_bytes())?;
+            folder.write(name, signed(name, svg).as_bytes())?;
         }
         folder.write(REPORT_FILE, format!("# {}\n\n{}", text::markdown(&self.title), self.body).as_bytes())?;
-        let present = folder.inside(CHARTS_DIR)?.read_dir().into_iter().flatten().flatten();
-        let files = present.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_file()));
-        let names = files.map(|entry| format!("{CHARTS_DIR}/{}", entry.file_name().display()));
-        names
-            .filter(|name| name.ends_with(".svg") && !self.charts.contains_key(name))
-            .try_for_each(|name| folder.remove(&name))
+        for entry in folder.inside(CHARTS_DIR)?.read_dir().into_iter().flatten().flatten() {
+            let name = format!("{CHARTS_DIR}/{}", entry.file_name().display());
+            let is_stale = name.ends_with(".svg") && !self.charts.contains_key(&name);
+            if is_stale && folder.read(&name).is_ok_and(|bytes| is_signed(&name, &bytes)) {
+                folder.remove(&name)?;
+            }
+        }
+        Ok(())
     }
+}
+
+const SIGNATURE: &str = "<!-- labrun ";
+
+/// The last line holds a hash of the name and the picture, so a copy or an edit of the user's does not pass for labrun's.
+fn signed(name: &str, svg: &str) -> String {
+    let hash = blake3::hash(format!("{name}\0{svg}").as_bytes()).to_hex();
+    format!("{svg}{SIGNATURE}{} -->\n", &hash[..16])
+}
+
+fn is_signed(name: &str, bytes: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(bytes);
+    text.rsplit_once(SIGNATURE).is_some_and(|(svg, _)| signed(name, svg) == text)
 }
 
 /// Writes the derived files of a run. Notes that cannot be rendered are an error, but cost only themselves.

@@ -3,13 +3,17 @@
 use std::fmt::Write;
 use unicode_width::UnicodeWidthStr;
 
-/// Shows each control character, but for newline and tab, as a visible sign.
+/// Makes text safe to show: each character that could steer a terminal, or hide or reorder text, becomes a visible sign.
 pub fn tame(text: &str) -> String {
     let visible = |c: char| match c {
         '\n' | '\t' => c,
         '\0'..='\x1f' => char::from_u32(0x2400 + c as u32).unwrap_or(char::REPLACEMENT_CHARACTER),
         // Separators that YAML takes for line ends, marks that reorder text, and what XML forbids.
         '\x7f'..='\u{9f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}' => {
+            char::REPLACEMENT_CHARACTER
+        }
+        // Direction marks, and characters with no width that join nothing.
+        '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{feff}' | '\u{fff9}'..='\u{fffb}' => {
             char::REPLACEMENT_CHARACTER
         }
         _ => c,

@@ -5,12 +5,11 @@ use labrun::report::write_index;
 use std::fs;
 
 #[test]
-fn reporting_again_gives_the_same_bytes_and_clears_stale_charts() {
+fn reporting_again_gives_the_same_bytes() {
     let evidence = tempfile::tempdir().unwrap();
     let run = store(&scan(), evidence.path());
     labrun().arg("report").arg(run.path()).assert().success();
     let first = tree(evidence.path());
-    run.write("charts/stale.svg", b"old").unwrap();
     run.remove("report.md").unwrap();
     let output = labrun().args(["report", "--json"]).arg(run.path()).assert().success();
     assert_eq!(output.get_output().stdout, run.read("summary.json").unwrap());

@@ -160,3 +160,30 @@ fn requests_by_pages(log: &Path) -> Vec<String> {
     let by_page = events.filter(|event| matches!(event["params"]["initiator"].as_str(), Some("null" | "file://")));
     by_page.filter_map(|event| Some(event["params"]["url"].as_str()?.to_owned())).collect()
 }
+
+#[test]
+#[ignore = "needs hugo"]
+fn a_post_keeps_its_links_in_a_hugo_site_with_ugly_urls_or_its_own_content_folder() {
+    let languages = "defaultContentLanguage = 'de'\n[languages.de]\ncontentDir = 'content/de'";
+    for (file, config, section) in [
+        ("config.toml", "uglyURLs = true", ""),
+        ("config.toml", "uglyURLs = true\n[permalinks]\nposts = '/:year/:title/'", "content/posts"),
+        ("config.yaml", "contentDir: 'src' # pages\nuglyurls:\n  posts: true\n", ""),
+        ("config/_default/config.json", r#"{"contentDir": "pages/"}"#, ""),
+        ("config.toml", "[[module.mounts]]\nsource = 'docs'\ntarget = 'content'", ""),
+        ("config.toml", languages, ""),
+    ] {
+        let (record, mut press) = (scan(), Press::new(&scan()));
+        press.put(file, config);
+        press.put("layouts/_default/single.html", "{{ .Content }}");
+        let site = press.site.clone();
+        press.site.push(section);
+        press.publish("hugo", &[]).success();
+        succeeds(
+            Command::new("hugo").arg("--source").arg(&site).arg("--cacheDir").arg(press.root.path().join("cache")),
+        );
+        let bundle = site.join("public/posts/scan");
+        let html = std::fs::read_to_string(bundle.join("index.html")).expect(config);
+        assert_whole(&record, &html, |target| bundle.join(target).is_file());
+    }
+}

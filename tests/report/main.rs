@@ -5,6 +5,7 @@ mod command;
 mod engines;
 mod notes;
 mod publish;
+mod safety;
 mod scripted;
 mod shipped;
 mod summary;

@@ -39,7 +39,7 @@ impl Press {
     }
 }
 
-fn stderr(assert: Assert) -> String {
+pub fn stderr(assert: Assert) -> String {
     String::from_utf8_lossy(&assert.get_output().stderr).into_owned()
 }
 

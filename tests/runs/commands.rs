@@ -143,7 +143,7 @@ fn labs_and_runs_can_be_named_as_people_name_them() {
     space.labrun(&["publish", "evidence/lab", "--format", "html", "--to", "post.html"]).exits(0);
     assert!(space.path("post.html").is_file());
     space.labrun(&["lab"]).exits(0);
-    space.labrun(&["report", "evidence/lab"]).exits(2).says("holds 2 runs: name one, such as evidence/lab/2");
+    space.labrun(&["report", "lab"]).exits(0).says("the latest of 2 runs: evidence/lab/2");
     space.shell("set -- evidence/lab/*/report.md; $LABRUN report $1; $LABRUN compare $1 $2").exits(0);
     space.labrun(&["lab", "--set", "arms.own.command=false"]).exits(1);
     space.labrun(&["compare", "evidence/lab", "--require-unchanged"]).exits(1);

@@ -3,13 +3,16 @@
 mod devto;
 mod html;
 mod hugo;
+mod hugo_site;
 mod jekyll;
 mod markdown;
 mod owned;
 mod png;
 mod post;
+mod screen;
 
 pub use post::Post;
+pub use screen::in_files as secrets_in;
 
 use super::templates::Templates;
 use super::{links, text};
@@ -55,13 +58,13 @@ struct Edition {
 /// Writes the post, and gives the path of its page. Nothing is written unless all of it may be.
 pub fn publish(post: &Post, target: &Target) -> Result<PathBuf> {
     let edition = match target.format {
-        Format::Hugo => hugo::edition(post, target.to),
+        Format::Hugo => hugo::edition(post, target.to)?,
         Format::Jekyll => jekyll::edition(post, target.to),
         Format::Devto => devto::edition(post, target)?,
         Format::Markdown => markdown::edition(post, target),
         Format::Html => html::edition(post, target.to, &Templates::new(target.templates)?)?,
     };
-    owned::replace(&edition, &format!("{}/{}", target.format, post.slug), target.force)?;
+    owned::replace(&edition, &format!("{}/{}", target.format, post.slug), &post.owner, target.force)?;
     Ok(edition.root.join(edition.page))
 }
 

@@ -1,15 +1,16 @@
 //! What is published, in no format yet.
 
+use super::owned::Owner;
+use super::screen::screen;
 use crate::analysis::summarize;
-use crate::model::Words;
-use crate::record::{Folder, HEADER_FILE, LabFiles, Record, Scrubber, slug};
+use crate::record::{Folder, HEADER_FILE, LabFiles, Record, slug};
 use crate::report::compare::{self, COMPARISON_FILE};
 use crate::report::language::Language;
 use crate::report::templates::Templates;
 use crate::report::{Rendered, SUMMARY_FILE, render, summary_json, text};
-use anyhow::{Result, bail};
+use anyhow::Result;
 use minijinja::{Value, context};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 #[derive(Clone, Debug)]
@@ -27,6 +28,9 @@ pub struct Post {
     /// SVG, by relative path.
     pub charts: BTreeMap<String, String>,
     pub files: BTreeMap<String, Vec<u8>>,
+    /// The names of the author's own files among those, or in the archive.
+    pub authors_files: BTreeSet<String>,
+    pub(super) owner: Owner,
 }
 
 impl Post {
@@ -36,32 +40,29 @@ impl Post {
     }
 
     /// The report of a run, rendered afresh, with the record that it came from. Nothing else in the folder is taken.
-    pub fn of_run(folder: &Folder, templates: Option<&Path>) -> Result<Post> {
+    pub fn of_run(folder: &Folder, templates: Option<&Path>, allowed: &[String]) -> Result<Post> {
         let record = Record::load(folder)?;
-        refuse_home_paths(folder, &record.authors_files())?;
+        screen(folder, &record, allowed)?;
         let summary = summarize(&record);
         let report = render(&record, &summary, templates)?;
         let mut files = record.files(folder);
         files.insert(SUMMARY_FILE.to_owned(), summary_json(&summary).into_bytes());
         let language = Language::load(&record.words().language, &Templates::new(templates)?)?;
         let (name, date) = (&record.header.plan.name, record.header.started);
-        Post::new(name, date, report, record.words(), &language, files).with_archive(
-            &language,
-            HEADER_FILE,
-            LabFiles::new(),
-        )
+        Post::new(name, date, report, &record, &language, files).with_archive(&language, HEADER_FILE, LabFiles::new())
     }
 
     /// A comparison, rendered afresh from the records that its folder keeps. Only the archive holds those.
-    pub fn of_comparison(folder: &Folder, templates: Option<&Path>) -> Result<Post> {
+    pub fn of_comparison(folder: &Folder, templates: Option<&Path>, allowed: &[String]) -> Result<Post> {
         let templates = Templates::new(templates)?;
         let (scene, sources) = compare::load(&[folder.path().to_owned()], None, &templates)?;
         for (run, source) in scene.runs.iter().zip(&sources) {
-            refuse_home_paths(source, &run.record.authors_files())?;
+            screen(source, &run.record, allowed)?;
         }
-        let (report, words) = (compare::render(&scene, &templates)?, scene.runs[0].record.words());
+        let report = compare::render(&scene, &templates)?;
         let files = LabFiles::from([(COMPARISON_FILE.to_owned(), compare::json(&scene).into_bytes())]);
-        let post = Post::new(&scene.name(), scene.date(), report, words, &scene.language, files);
+        let mut post = Post::new(&scene.name(), scene.date(), report, &scene.runs[0].record, &scene.language, files);
+        post.authors_files.extend(scene.runs.iter().flat_map(|run| run.record.authors_files().into_keys()));
         post.with_archive(&scene.language, COMPARISON_FILE, compare::copies(&scene, &sources))
     }
 
@@ -69,7 +70,7 @@ impl Post {
         name: &str,
         date: jiff::Timestamp,
         report: Rendered,
-        words: &Words,
+        record: &Record,
         language: &Language,
         files: LabFiles,
     ) -> Post {
@@ -78,11 +79,13 @@ impl Post {
             title: report.title,
             description: report.answer,
             date,
-            tags: words.tags.iter().map(|tag| text::line(tag)).collect(),
+            tags: record.words().tags.iter().map(|tag| text::line(tag)).collect(),
             language: language.code.clone(),
             markdown: report.body,
             charts: report.charts,
             files,
+            authors_files: record.authors_files().into_keys().collect(),
+            owner: Owner::of(name, record),
         }
     }
 
@@ -109,20 +112,6 @@ impl Post {
         let charts = self.charts.iter().map(|(path, svg)| (path.as_str(), svg.as_bytes()));
         charts.chain(self.files.iter().map(|(path, bytes)| (path.as_str(), bytes.as_slice())))
     }
-}
-
-fn refuse_home_paths(folder: &Folder, files: &BTreeMap<String, Vec<u8>>) -> Result<()> {
-    let scrubber = Scrubber::for_this_user();
-    for (name, bytes) in files {
-        if let Some(line) = scrubber.home_path_line(&String::from_utf8_lossy(bytes)) {
-            bail!(
-                "{}:{line} holds a path in a home directory, which would be published with the post. \
-                 Make it relative to the lab, or start it with ~/, and run the lab again",
-                folder.path().join(name).display()
-            );
-        }
-    }
-    Ok(())
 }
 
 /// The files as they are, under one folder, whatever an engine does to the names of loose ones.
