@@ -1,20 +1,26 @@
 //! Runs the user's program from a small, fresh process: drains its output with bounded memory,
 //! and leaves none of its processes behind, however it ends.
 
+mod descendants;
+mod ending;
+
 use super::job::ProgramFailed;
-use crate::model::command::Invocation;
+use crate::model::command::{ExitCodes, Invocation, STAGE_LOG};
 use crate::units::Bytes;
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
+use descendants::{LOOK_EVERY, Stragglers};
+use ending::Ending;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
-use nix::sys::signal::{Signal, kill};
-use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
+use nix::sys::memfd::{MFdFlags, memfd_create};
+use nix::sys::wait::{Id, WaitPidFlag, WaitStatus, waitid};
 use nix::unistd::Pid;
+use std::fs::File;
 use std::io::{ErrorKind, PipeReader, Read};
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::{Child, Command, ExitStatus, Stdio};
+use std::process::{Child, Command, ExitStatus};
 use std::time::{Duration, Instant};
 
 const STDERR_KEPT: usize = 2000;
@@ -28,6 +34,14 @@ pub enum Channel {
 
 pub struct Launcher {
     pub command: Command,
+    pub exit_codes: ExitCodes,
+    /// The program may leave processes running. They are ended when it exits.
+    pub expects_daemon: bool,
+    invocation: Invocation,
+    stage_log: File,
+    program: Option<Child>,
+    started: Instant,
+    elapsed: Duration,
     pipes: Vec<(Channel, PipeReader)>,
     /// Readable after SIGCHLD, and after SIGTERM.
     bells: [UnixStream; 2],
@@ -35,6 +49,25 @@ pub struct Launcher {
     stderr: Vec<u8>,
     output_limit: u64,
     printed: u64,
+}
+
+/// Hears all that the program prints.
+pub trait Listener: FnMut(Channel, &[u8]) -> Result<()> {}
+impl<F: FnMut(Channel, &[u8]) -> Result<()>> Listener for F {}
+
+/// What a wait found.
+struct Ready {
+    output: [bool; 2],
+    child_ended: bool,
+    stop: bool,
+    /// The caller's own descriptor is readable.
+    own: bool,
+}
+
+pub struct Succeeded {
+    /// From before the program started until its last process had ended.
+    pub elapsed: Duration,
+    pub status: ExitStatus,
 }
 
 impl Launcher {
@@ -55,9 +88,14 @@ impl Launcher {
             .arg0(name)
             .args(&invocation.words[1..])
             .envs(&invocation.env)
-            .stdin(Stdio::from(std::fs::File::open("/dev/null")?))
+            .stdin(File::open("/dev/null")?)
             .stdout(out_end)
             .stderr(err_end);
+        // A stage opens it by name, so that the program inherits no descriptor.
+        let stage_log = File::from(memfd_create("stages", MFdFlags::MFD_CLOEXEC)?);
+        if invocation.script().is_some() {
+            command.env(STAGE_LOG, format!("/proc/{}/fd/{}", std::process::id(), stage_log.as_raw_fd()));
+        }
         let bell = |signal| -> Result<UnixStream> {
             let (bell, clapper) = UnixStream::pair()?;
             signal_hook::low_level::pipe::register(signal, clapper)?;
@@ -67,6 +105,13 @@ impl Launcher {
         let pipes = vec![(Channel::Stdout, out), (Channel::Stderr, err)];
         Ok(Launcher {
             command,
+            exit_codes: ExitCodes::Zero,
+            expects_daemon: false,
+            invocation: invocation.clone(),
+            stage_log,
+            program: None,
+            started: Instant::now(),
+            elapsed: Duration::ZERO,
             pipes,
             bells,
             buffer: vec![0; PIPE_BYTES],
@@ -76,22 +121,71 @@ impl Launcher {
         })
     }
 
-    /// The time from before the program started until it had ended with status 0. `listen` hears all that it prints.
-    pub fn run(&mut self, mut listen: impl FnMut(Channel, &[u8]) -> Result<()>) -> Result<Duration> {
-        let started = Instant::now();
-        let spawned =
-            self.command.spawn().with_context(|| format!("cannot start {}", self.command.get_program().display()));
-        let ended = spawned.and_then(|mut child| self.attend(&mut child, &mut listen));
-        let elapsed = started.elapsed();
-        end_descendants();
-        let status = ended
-            .and_then(|status| self.drain(&mut listen).map(|()| status))
-            .map_err(|error| self.failure(format!("{error:#}")))?;
-        match (status.code(), status.signal().map(Signal::try_from)) {
-            (Some(0), _) => Ok(elapsed),
-            (Some(code), _) => Err(self.failure(format!("it exited with status {code}"))),
-            (_, Some(Ok(signal))) => Err(self.failure(format!("it was killed by {signal}"))),
-            _ => Err(self.failure(format!("it ended with {status}"))),
+    /// The time of a program that succeeded.
+    pub fn run(&mut self, mut listen: impl Listener) -> Result<Duration> {
+        self.start()?;
+        self.wait_for_exit(&mut listen)?;
+        Ok(self.finish(&mut listen)?.elapsed)
+    }
+
+    /// Starts the timer too.
+    pub fn start(&mut self) -> Result<Pid> {
+        self.started = Instant::now();
+        let spawned = self.command.spawn();
+        let program = spawned.with_context(|| format!("cannot start {}", self.command.get_program().display()))?;
+        Ok(Pid::from_raw(self.program.insert(program).id() as i32))
+    }
+
+    /// Stops the timer. The program is not yet reaped, so the kernel still has its counters.
+    pub fn wait_for_exit(&mut self, listen: &mut impl Listener) -> Result<()> {
+        while !(self.step(None, PollTimeout::NONE, listen)?.child_ended && self.has_exited()) {}
+        self.elapsed = self.started.elapsed();
+        Ok(())
+    }
+
+    /// Waits until `channel` is readable, and is false after `timeout`. The program must not exit meanwhile.
+    pub fn wait_for(&mut self, channel: BorrowedFd, timeout: Option<Duration>) -> Result<bool> {
+        let deadline = timeout.map(|timeout| Instant::now() + timeout);
+        loop {
+            let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
+            let timeout = left.map_or(Ok(PollTimeout::NONE), |left| (left + Duration::from_micros(999)).try_into())?;
+            let ready = self.step(Some(channel), timeout, &mut |_, _| Ok(()))?;
+            if ready.own {
+                return Ok(true);
+            } else if ready.child_ended && self.has_exited() {
+                self.expects_daemon = true;
+                self.finish(&mut |_, _| Ok(()))?;
+                return Err(self.failure("it exited before it had a result".into()));
+            } else if left == Some(Duration::ZERO) {
+                return Ok(false);
+            }
+        }
+    }
+
+    /// Judges a program that has exited, and leaves none of its processes.
+    pub fn finish(&mut self, listen: &mut impl Listener) -> Result<Succeeded> {
+        let status = self.program.take().context("it was never started")?.wait()?;
+        let mut left_running = None;
+        if !self.expects_daemon && descendants::reap() {
+            left_running = self.await_stragglers(listen)?;
+            self.elapsed = self.started.elapsed();
+        }
+        descendants::end_all();
+        // This process holds the pipes' other ends too, so they run dry rather than close.
+        while let output @ ([true, _] | [_, true]) = self.poll(None, PollTimeout::ZERO)?.output {
+            self.read_ready(output, listen).map_err(|error| self.failure(format!("{error:#}")))?;
+        }
+        let ending = Ending {
+            invocation: &self.invocation,
+            exit_codes: &self.exit_codes,
+            status,
+            stage_log: &std::io::read_to_string(&self.stage_log)?,
+            stderr: &String::from_utf8_lossy(&self.stderr),
+            left_running,
+        };
+        match ending.fault() {
+            Some(fault) => Err(self.failure(fault)),
+            None => Ok(Succeeded { elapsed: self.elapsed, status }),
         }
     }
 
@@ -100,45 +194,55 @@ impl Launcher {
         ProgramFailed { reason, stderr }.into()
     }
 
-    fn attend(
-        &mut self,
-        child: &mut Child,
-        listen: &mut impl FnMut(Channel, &[u8]) -> Result<()>,
-    ) -> Result<ExitStatus> {
-        loop {
-            let [out, err, child_ended, stop] = self.wait(PollTimeout::NONE)?;
-            anyhow::ensure!(!stop, "it was stopped");
-            if child_ended {
-                let _ = self.bells[0].read(&mut [0; 64])?;
-                if let Some(status) = child.try_wait()? {
-                    return Ok(status);
-                }
-            }
-            self.read_ready([out, err], listen)?;
-        }
+    fn has_exited(&self) -> bool {
+        let flags = WaitPidFlag::WEXITED | WaitPidFlag::WNOHANG | WaitPidFlag::WNOWAIT;
+        // nix gives an error for a child that a real-time signal killed, and that one has exited too.
+        let lives =
+            |program: &Child| waitid(Id::Pid(Pid::from_raw(program.id() as i32)), flags) == Ok(WaitStatus::StillAlive);
+        !self.program.as_ref().is_some_and(lives)
     }
 
-    /// This process holds the pipes' other ends too, so they run dry rather than close.
-    fn drain(&mut self, listen: &mut impl FnMut(Channel, &[u8]) -> Result<()>) -> Result<()> {
-        loop {
-            match self.wait(PollTimeout::ZERO)? {
-                [false, false, ..] => return Ok(()),
-                [out, err, ..] => self.read_ready([out, err], listen)?,
+    /// Waits for the processes that are about to end, and names one that is not.
+    fn await_stragglers(&mut self, listen: &mut impl Listener) -> Result<Option<String>> {
+        let mut stragglers = Stragglers::new();
+        while descendants::reap() {
+            if let Some(name) = stragglers.left_running() {
+                return Ok(Some(name));
             }
+            self.step(None, LOOK_EVERY.try_into()?, listen)?;
         }
+        Ok(None)
     }
 
-    fn wait(&self, timeout: PollTimeout) -> Result<[bool; 4]> {
+    /// Waits for something to happen. Output is passed on only if nothing else did, so that it cannot delay the timer.
+    fn step(&mut self, own: Option<BorrowedFd>, timeout: PollTimeout, listen: &mut impl Listener) -> Result<Ready> {
+        let ready = self.poll(own, timeout)?;
+        if ready.stop {
+            let _ = self.read_ready(ready.output, listen);
+            return Err(self.failure("it was stopped".into()));
+        } else if ready.own {
+            return Ok(ready);
+        } else if ready.child_ended {
+            let _ = self.bells[0].read(&mut [0; 64])?;
+        } else {
+            self.read_ready(ready.output, listen).map_err(|error| self.failure(format!("{error:#}")))?;
+        }
+        Ok(ready)
+    }
+
+    fn poll(&self, own: Option<BorrowedFd>, timeout: PollTimeout) -> Result<Ready> {
+        let stop = self.bells[1].as_fd();
         let mut watched =
-            [self.pipes[0].1.as_fd(), self.pipes[1].1.as_fd(), self.bells[0].as_fd(), self.bells[1].as_fd()]
+            [self.pipes[0].1.as_fd(), self.pipes[1].1.as_fd(), self.bells[0].as_fd(), stop, own.unwrap_or(stop)]
                 .map(|fd| PollFd::new(fd, PollFlags::POLLIN));
         while let Err(error) = poll(&mut watched, timeout) {
-            anyhow::ensure!(std::io::Error::from(error).kind() == ErrorKind::Interrupted, error);
+            ensure!(std::io::Error::from(error).kind() == ErrorKind::Interrupted, error);
         }
-        Ok(watched.map(|fd| fd.any() == Some(true)))
+        let [out, err, child_ended, stop, own] = watched.map(|fd| fd.any() == Some(true));
+        Ok(Ready { output: [out, err], child_ended, stop, own })
     }
 
-    fn read_ready(&mut self, ready: [bool; 2], listen: &mut impl FnMut(Channel, &[u8]) -> Result<()>) -> Result<()> {
+    fn read_ready(&mut self, ready: [bool; 2], listen: &mut impl Listener) -> Result<()> {
         for ((channel, pipe), _) in self.pipes.iter_mut().zip(ready).filter(|(_, ready)| *ready) {
             let count = pipe.read(&mut self.buffer)?;
             let bytes = &self.buffer[..count];
@@ -147,7 +251,7 @@ impl Launcher {
                 self.stderr.drain(..self.stderr.len().saturating_sub(STDERR_KEPT));
             }
             self.printed += count as u64;
-            anyhow::ensure!(
+            ensure!(
                 self.printed <= self.output_limit,
                 "its output seems endless: it passed {}",
                 Bytes(self.output_limit).rounded()
@@ -158,23 +262,8 @@ impl Launcher {
     }
 }
 
-/// Kills children until there are none. Their own children come to this process as they die.
-fn end_descendants() {
-    loop {
-        match waitpid(None, Some(WaitPidFlag::WNOHANG)) {
-            Err(_) => return,
-            Ok(WaitStatus::StillAlive) => {
-                let all = procfs::process::all_processes()
-                    .into_iter()
-                    .flatten()
-                    .flatten()
-                    .filter_map(|process| process.stat().ok());
-                for child in all.filter(|stat| stat.ppid == std::process::id() as i32) {
-                    let _ = kill(Pid::from_raw(child.pid), Signal::SIGKILL);
-                }
-                std::thread::sleep(Duration::from_millis(1));
-            }
-            Ok(_) => {}
-        }
+impl Drop for Launcher {
+    fn drop(&mut self) {
+        descendants::end_all();
     }
 }

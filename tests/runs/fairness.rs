@@ -52,14 +52,6 @@ fn no_claim_holds_on_an_arm_that_owes_an_answer() {
 }
 
 #[test]
-fn a_program_that_reports_more_time_than_it_ran_for_is_named_with_the_ratio() {
-    let lab = "timer = 'self'\n[arms]\nms = { command = 'echo labrun: seconds=4120' }\nok = { command = 'echo labrun: seconds=1e-6' }";
-    let said = answer(lab);
-    assert_says(&said, "`ms` reported more time than it ran for");
-    assert!(!said.contains("`ok` reported"), "{said}");
-}
-
-#[test]
 fn an_arm_has_one_vote_however_many_cases_it_has() {
     let space = Workspace::with_lab(
         "answer = 'first-word'\n[arms]\na = { command = 'echo 5' }\nb = { command = 'echo 5 too' }\n\

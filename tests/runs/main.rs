@@ -10,6 +10,7 @@ mod file_systems;
 mod guest;
 mod own_code;
 mod python;
+mod shells;
 mod spellings;
 mod states;
 mod workspace;

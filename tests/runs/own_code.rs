@@ -72,12 +72,12 @@ fn each_kind_of_failure_costs_only_its_own_case() {
 #[test]
 fn a_program_that_times_itself_gives_exact_ratios_and_metrics() {
     let space = Workspace::with_lab(
-        "timer = 'self'\n[arms]\nold = { command = 'echo labrun: seconds=0.4 answer=7 rows=100' }\nnew = { command = 'echo labrun: seconds=0.1 answer=7 rows=100' }\n[[claims]]\nfaster = 'new'\nthan = 'old'\nby = 3",
+        "timer = 'self'\n[arms]\nold = { command = 'echo labrun: seconds=4e-5 answer=7 rows=100' }\nnew = { command = 'echo labrun: seconds=1e-5 answer=7 rows=100' }\n[[claims]]\nfaster = 'new'\nthan = 'old'\nby = 3",
     );
     let ran = space.labrun(&["lab.toml", "--json", "--require-claims"]).exits(0);
     let new = ran.ok("new");
     assert!(
-        new["seconds"]["p50"] == 0.1
+        new["seconds"]["p50"] == 1e-5
             && (new["speedup"]["low"].as_f64().unwrap() - 4.0).abs() < 1e-9
             && new["samples"] == 20
     );
