@@ -165,7 +165,7 @@ impl Samples<'_> {
 
     fn io_calls(&self, settings: &Settings, trace: Option<&BTreeMap<String, u64>>) -> Option<(u64, CallCounter)> {
         let counted = self.typical(|measured| measured.io_calls);
-        match (&settings.code, trace) {
+        match (settings.own_code(), trace) {
             (None, _) => Some((counted?, CallCounter::Arm)),
             (Some(_), None) => Some((counted?, CallCounter::Kernel)),
             (Some(_), Some(trace)) => {
@@ -197,7 +197,7 @@ impl Samples<'_> {
         if settings.timer() == Timer::Own || cpu <= 0.0 {
             return None;
         }
-        let threads = (settings.threads.unwrap_or(1) as usize).min(settings.cores(host.cores)).max(1);
+        let threads = (settings.threads() as usize).min(settings.cores(host.cores)).max(1);
         let available = (total(|m| m.elapsed_ns.seconds()) * threads as f64).max(cpu);
         let split = cpu >= SPLIT_NEEDS_SECONDS_IN_ALL.max(SPLIT_NEEDS_SECONDS_A_SAMPLE * self.timed.len() as f64);
         Some(TimeShares {
@@ -219,7 +219,7 @@ impl Samples<'_> {
         // One fault costs more than copying its page, so a fault for most pages outweighs the reads.
         let faults = self.typical(|measured| Some(measured.minor_faults)).unwrap_or(0);
         let faults_most_pages = bytes > 0 && faults.saturating_mul(2) >= bytes / host.page_bytes.0.max(4096);
-        match settings.method {
+        match settings.method() {
             _ if user >= kernel => Limit::UserCpu,
             Some(Method::ReadAll) if faults_most_pages && !settings.has_output() => Limit::PageFaults,
             _ => Limit::Kernel,
@@ -243,7 +243,7 @@ fn seconds(series: &[(u32, f64)], confidence: &mut Confidence) -> Option<Seconds
 /// The user's code is only given a fixture. That it went through all of it shows in its answer, or nowhere.
 fn bytes_are_proven(settings: &Settings, check: Option<Check>, bytes: Bytes, fetched: Option<Bytes>) -> bool {
     match check {
-        _ if settings.code.is_none() => true,
+        _ if !settings.is_own_code() => true,
         Some(Check::Reference | Check::Source) => true,
         // Such an answer may need only a part of the file, as its size does, and a cold sample gives that away.
         Some(Check::Expected | Check::Agreement) => {
@@ -254,5 +254,5 @@ fn bytes_are_proven(settings: &Settings, check: Option<Check>, bytes: Bytes, fet
 }
 
 fn is_spanned(settings: &Settings) -> bool {
-    settings.work == Some(Work::Touch) || (settings.work == Some(Work::None) && settings.method == Some(Method::Mmap))
+    settings.work == Some(Work::Touch) || (settings.work == Some(Work::None) && settings.method() == Some(Method::Mmap))
 }

@@ -209,20 +209,20 @@ impl Examined<'_> {
     fn case(&self, index: usize, found: &mut Found) {
         let (settings, case, host) = (&self.plan.cases[index].settings, &self.result.cases[index], &self.header.host);
         let proofs = || self.rounds.timed[index].iter().filter_map(|sample| sample.cache.as_ref());
-        let unsynced = settings.has_output() && settings.sync == SyncMode::None && !settings.direct && !case.cloned;
+        let unsynced = settings.has_output() && !syncs(settings) && !settings.direct && !case.cloned;
         let cores = settings.cores(host.cores);
         let of_arm = [
             (CaveatKind::Overlong, case.outlasts_its_process),
-            (CaveatKind::Links, settings.code.is_some() && self.facts.is_some_and(|facts| facts.links > 0)),
+            (CaveatKind::Links, settings.is_own_code() && self.facts.is_some_and(|facts| facts.links > 0)),
             (CaveatKind::Cloned, case.cloned),
             (CaveatKind::FellBack, case.fell_back),
             (CaveatKind::Unchecked, case.check == Some(Check::Unchecked)),
             (CaveatKind::AsFound, proofs().any(|proof| proof.as_found)),
             (CaveatKind::HiddenResidency, proofs().any(|proof| proof.resident_before.is_none())),
-            (CaveatKind::UnsyncedWrite, unsynced && settings.code.is_none()),
+            (CaveatKind::UnsyncedWrite, unsynced && !settings.is_own_code()),
             (CaveatKind::Spanned, case.spanned && case.bytes_per_second.is_some()),
             (CaveatKind::BufferFaults, case.limited_by == Some(Limit::PageFaults)),
-            (CaveatKind::MoreThreadsThanCores, cores > 0 && settings.threads.unwrap_or(1) as usize > cores),
+            (CaveatKind::MoreThreadsThanCores, cores > 0 && settings.threads() as usize > cores),
             (CaveatKind::KernelCallCount, case.io_calls_from == Some(CallCounter::Kernel)),
         ];
         for (kind, _) in of_arm.into_iter().filter(|(_, applies)| *applies) {
@@ -246,7 +246,7 @@ impl Examined<'_> {
         let streams =
             settings.cache == Some(CacheState::Steady) && case.storage_read_bytes.is_some_and(|read| read.0 > 0);
         let reads = (cold || streams || settings.direct) && settings.work != Some(Work::Write);
-        let writes = settings.has_output() && (settings.direct || settings.sync != SyncMode::None);
+        let writes = settings.has_output() && (settings.direct || syncs(settings));
         let source = self.facts.map_or(&host.storage, |facts| &facts.storage);
         let target = settings.output_dir.as_ref().and_then(|dir| self.header.outputs.get(dir)).unwrap_or(&host.storage);
         for storage in [reads.then_some(source), writes.then_some(target)].into_iter().flatten() {
@@ -269,6 +269,10 @@ impl Examined<'_> {
             found.add_in(CaveatKind::Zeros, self.plan, None);
         }
     }
+}
+
+fn syncs(settings: &Settings) -> bool {
+    settings.built_in().is_some_and(|how| how.sync != SyncMode::None)
 }
 
 /// The least time in the slowest quarter of a case's samples, over the greatest in the fastest quarter.

@@ -4,7 +4,7 @@
 //! bytes in order, the first thread alone fetches them, and the others only help with each piece.
 
 use super::input::{Input, InputFile};
-use super::job::{BuiltIn, Unsupported};
+use super::job::{BuiltInJob, Unsupported};
 use super::meter::Meter;
 use super::method::{self, Mover, Part, Sink};
 use super::output::OutputFile;
@@ -24,7 +24,7 @@ thread_local! {
 }
 
 struct Sampling<'a> {
-    arm: &'a BuiltIn,
+    arm: &'a BuiltInJob,
     files: Vec<InputFile>,
     next_file: AtomicUsize,
     lanes: usize,
@@ -32,27 +32,26 @@ struct Sampling<'a> {
     alignment: u64,
 }
 
-pub fn sample(arm: &BuiltIn, kind: Kind, wait_for_go: impl FnOnce() -> Result<()>) -> Result<Measured> {
-    let settings = &arm.settings;
+pub fn sample(arm: &BuiltInJob, kind: Kind, wait_for_go: impl FnOnce() -> Result<()>) -> Result<Measured> {
+    let workload = &arm.workload;
     // Should memory run out after all, this process is the one to go.
     let _ = std::fs::write("/proc/self/oom_score_adj", "1000");
-    buffer::ensure_supported(settings.buffer)?;
+    buffer::ensure_supported(workload.how.buffer)?;
     let files = match &arm.input {
         Some(input) => input.files()?,
         None => vec![InputFile { path: Default::default(), size: 0 }],
     };
-    let threads = settings.threads.unwrap_or(1) as usize;
-    let lanes = if settings.work.is_some_and(Work::is_ordered) { 1 } else { threads };
+    let threads = workload.how.threads as usize;
+    let lanes = if workload.work.is_ordered() { 1 } else { threads };
     let sampling =
         Sampling { alignment: alignment(arm, &files[0])?, arm, files, next_file: AtomicUsize::new(0), lanes };
     // Were this thread only to wake the others, its core would look busy just then, and two of them could share one.
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).use_current_thread();
     let pool = (threads > 1).then(|| pool.build()).transpose()?;
     on_each_lane(pool.as_ref(), |_| {
-        work::rehearse(settings.work.unwrap_or_default());
-        let sink =
-            Sink { worker: work::worker(settings.work.unwrap_or_default()), output: None, meter: Meter::new(kind) };
-        LANE.set(Some((method::mover(settings, sampling.alignment, arm.seed)?, sink)));
+        work::rehearse(workload.work);
+        let sink = Sink { worker: work::worker(workload.work), output: None, meter: Meter::new(kind) };
+        LANE.set(Some((method::mover(workload, sampling.alignment, arm.seed)?, sink)));
         Ok(())
     })?;
 
@@ -70,8 +69,8 @@ pub fn sample(arm: &BuiltIn, kind: Kind, wait_for_go: impl FnOnce() -> Result<()
         answer: tally.answer(),
         anon_bytes: meter.anon,
         // std::fs::read makes its calls out of sight, and the kernel counts plain reads and writes exactly.
-        io_calls: if settings.method == Some(Method::ReadAll) { measured.io_calls } else { Some(meter.calls) },
-        operations: (settings.pattern == Pattern::Random).then_some(meter.steps),
+        io_calls: if workload.how.method == Method::ReadAll { measured.io_calls } else { Some(meter.calls) },
+        operations: (workload.how.pattern == Pattern::Random).then_some(meter.steps),
         fell_back: meter.fell_back,
         latency: meter.latency(),
         ..measured
@@ -82,17 +81,17 @@ fn on_each_lane<T: Send>(pool: Option<&rayon::ThreadPool>, task: impl Fn(usize) 
     pool.map_or_else(|| vec![task(0)], |pool| pool.broadcast(|context| task(context.index()))).into_iter().collect()
 }
 
-fn alignment(arm: &BuiltIn, first: &InputFile) -> Result<u64> {
-    let settings = &arm.settings;
-    if !settings.direct {
+fn alignment(arm: &BuiltInJob, first: &InputFile) -> Result<u64> {
+    let workload = &arm.workload;
+    if !workload.direct {
         return Ok(1);
     }
-    let mut needed = if settings.work == Some(Work::Write) { 1 } else { direct::alignment(&first.path)? };
-    if settings.has_output() {
+    let mut needed = if workload.work == Work::Write { 1 } else { direct::alignment(&first.path)? };
+    if workload.work.has_output() {
         let trial = tempfile::NamedTempFile::new_in(arm.output.parent().unwrap_or(&arm.output))?;
         needed = needed.max(direct::alignment(trial.path())?);
     }
-    if [settings.chunk.unwrap_or_default(), settings.offset].iter().any(|size| size.0 % needed != 0) {
+    if [workload.how.chunk.unwrap_or_default(), workload.offset].iter().any(|size| size.0 % needed != 0) {
         bail!(Unsupported(format!("direct I/O here needs `chunk` and `offset` to be multiples of {}", Bytes(needed))));
     }
     Ok(needed)
@@ -124,18 +123,18 @@ impl Sampling<'_> {
         mover: &mut dyn Mover,
         sink: &mut Sink,
     ) -> Result<()> {
-        let BuiltIn { settings, input, output, seed } = self.arm;
-        let size = settings.length.filter(|_| settings.work == Some(Work::Write)).map_or(file.size, |length| length.0);
-        let route = Route::new(settings, size, *seed)?.share(lane, lanes);
+        let BuiltInJob { workload, input, output, seed } = self.arm;
+        let size = workload.length.filter(|_| workload.work == Work::Write).map_or(file.size, |length| length.0);
+        let route = Route::new(workload, size, *seed)?.share(lane, lanes);
         if route.steps() == 0 && lane > 0 {
             return Ok(());
         }
-        if settings.has_output() {
+        if workload.work.has_output() {
             let path = input.as_ref().map_or_else(|| output.clone(), |input| input.copy_of(&file.path, output));
-            sink.output = Some(OutputFile::create(&path, route.range.clone(), settings, self.alignment)?);
+            sink.output = Some(OutputFile::create(&path, route.range.clone(), workload, self.alignment)?);
         }
         sink.meter.steps += route.steps();
-        mover.run(&Part { path: &file.path, size, route, settings, alignment: self.alignment }, sink)?;
+        mover.run(&Part { path: &file.path, size, route, workload, alignment: self.alignment }, sink)?;
         sink.output.take().map_or(Ok(()), OutputFile::finish)
     }
 }

@@ -2,7 +2,7 @@
 
 use super::Input;
 use crate::model::command::Invocation;
-use crate::model::{AnswerFrom, Kind, Measured, Settings, WarmBy};
+use crate::model::{AnswerFrom, Kind, Measured, WarmBy, Workload};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -19,15 +19,15 @@ pub struct Job {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Task {
-    BuiltIn(Box<BuiltIn>),
+    BuiltIn(Box<BuiltInJob>),
     Command(CommandJob),
     Python(PythonJob),
     Load(Input, WarmBy),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct BuiltIn {
-    pub settings: Settings,
+pub struct BuiltInJob {
+    pub workload: Workload,
     pub input: Option<Input>,
     pub output: PathBuf,
     pub seed: u64,

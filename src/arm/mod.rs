@@ -26,7 +26,7 @@ mod worker;
 pub use command::condense;
 pub use direct::alignment as direct_alignment;
 pub use input::Input;
-pub use job::{BuiltIn, CommandJob, GO, Job, ProgramFailed, PythonJob, Reply, Task, Unsupported};
+pub use job::{BuiltInJob, CommandJob, GO, Job, ProgramFailed, PythonJob, Reply, Task, Unsupported};
 pub use reference::{Reference, reference};
 pub use trace::{count_calls, strace_arguments};
 pub use verify::{Output, verify_copy, verify_write};

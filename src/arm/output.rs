@@ -2,7 +2,7 @@
 
 use super::buffer;
 use super::meter::Meter;
-use crate::model::{Buffer, Settings, SyncMode};
+use crate::model::{Buffer, SyncMode, Workload};
 use anyhow::{Context, Result, ensure};
 use std::fs::File;
 use std::io::{ErrorKind, Seek, SeekFrom, Write};
@@ -21,14 +21,14 @@ pub struct OutputFile {
 }
 
 impl OutputFile {
-    pub fn create(path: &Path, range: Range<u64>, settings: &Settings, alignment: u64) -> Result<OutputFile> {
+    pub fn create(path: &Path, range: Range<u64>, workload: &Workload, alignment: u64) -> Result<OutputFile> {
         let open = || {
             File::options()
                 .read(true)
                 .write(true)
                 .create(true)
                 .truncate(false)
-                .custom_flags(if settings.direct { libc::O_DIRECT } else { 0 })
+                .custom_flags(if workload.direct { libc::O_DIRECT } else { 0 })
                 .open(path)
         };
         let opened = match open() {
@@ -42,7 +42,7 @@ impl OutputFile {
             range,
             cursor: 0,
             alignment,
-            sync: settings.sync,
+            sync: workload.how.sync,
         })
     }
 

@@ -4,7 +4,7 @@ use super::Input;
 use super::route::Route;
 use super::work::{Compensated, Hash, PAGE, Worker};
 use crate::interrupt;
-use crate::model::{Settings, Work};
+use crate::model::{Work, Workload};
 use crate::units::Bytes;
 use anyhow::{Result, ensure};
 use std::fs::File;
@@ -65,18 +65,18 @@ impl Plain {
     }
 }
 
-/// `settings` must have a work. With `needs_answer` false, only the bytes are counted and nothing is read.
-pub fn reference(input: Option<&Input>, settings: &Settings, seed: u64, needs_answer: bool) -> Result<Reference> {
-    let work = settings.work.unwrap_or_default();
+/// With `needs_answer` false, only the bytes are counted and nothing is read.
+pub fn reference(input: Option<&Input>, workload: &Workload, seed: u64, needs_answer: bool) -> Result<Reference> {
+    let work = workload.work;
     let files = input.map(Input::files).transpose()?.unwrap_or_default();
-    if let Some(length) = settings.length.filter(|_| work == Work::Write) {
+    if let Some(length) = workload.length.filter(|_| work == Work::Write) {
         return Ok(Reference { bytes: Bytes(length.0 * files.len().max(1) as u64), answer: None, magnitude: 0.0 });
     }
     // Unless `reads` picks some chunks, neither their size nor their order matters.
-    let whole = Settings { offset: settings.offset, length: settings.length, ..Settings::default() };
+    let whole = Workload { offset: workload.offset, length: workload.length, ..Workload::default() };
     let (mut plain, mut bytes, mut buffer) = (Plain::new(work), 0, vec![0; PIECE]);
     for file in files {
-        let route = Route::new(if settings.reads.is_some() { settings } else { &whole }, file.size, seed)?;
+        let route = Route::new(if workload.how.reads.is_some() { workload } else { &whole }, file.size, seed)?;
         bytes += route.spans().map(|span| span.end - span.start).sum::<u64>();
         if !needs_answer || !work.has_answer() {
             continue;

@@ -1,6 +1,6 @@
 //! Which bytes of a file an arm visits, in which pieces and in what order.
 
-use crate::model::{Pattern, Settings};
+use crate::model::{Pattern, Workload};
 use crate::random::Stream;
 use crate::units::Bytes;
 use anyhow::{Result, ensure};
@@ -17,20 +17,21 @@ pub struct Route {
 }
 
 impl Route {
-    pub fn new(settings: &Settings, file_size: u64, seed: u64) -> Result<Route> {
-        let start = settings.offset.0;
-        let end = settings.length.map_or(file_size.max(start), |length| start + length.0);
+    pub fn new(workload: &Workload, file_size: u64, seed: u64) -> Result<Route> {
+        let start = workload.offset.0;
+        let end = workload.length.map_or(file_size.max(start), |length| start + length.0);
         ensure!(
             end <= file_size,
             "`offset` and `length` reach to {}, and the file has {}",
             Bytes(end),
             Bytes(file_size)
         );
-        let even_share = (end - start).div_ceil(settings.threads.unwrap_or(1).into()).next_multiple_of(4096);
-        let chunk = settings.chunk.map_or(even_share, |chunk| chunk.0).max(1);
+        let even_share = (end - start).div_ceil(workload.how.threads.into()).next_multiple_of(4096);
+        let chunk = workload.how.chunk.map_or(even_share, |chunk| chunk.0).max(1);
         let chunks = (end - start).div_ceil(chunk);
-        let shuffle = (settings.pattern == Pattern::Random).then(|| Shuffle::new(chunks, Stream::new(seed, "pattern")));
-        Ok(Route { range: start..end, chunk, steps: 0..settings.reads.unwrap_or(chunks).min(chunks), shuffle })
+        let shuffle =
+            (workload.how.pattern == Pattern::Random).then(|| Shuffle::new(chunks, Stream::new(seed, "pattern")));
+        Ok(Route { range: start..end, chunk, steps: 0..workload.how.reads.unwrap_or(chunks).min(chunks), shuffle })
     }
 
     /// The share of one thread among `lanes`. The first has a step if any has.
@@ -94,6 +95,7 @@ impl Shuffle {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::BuiltIn;
     use proptest::prelude::*;
 
     proptest! {
@@ -101,8 +103,9 @@ mod tests {
         #[test]
         fn the_lanes_together_visit_each_byte_once(size in 0u64..20_000, offset in 0u64..100, chunk in prop::option::of(1u64..5000), lanes in 1usize..5, random: bool) {
             let pattern = if random { Pattern::Random } else { Pattern::Sequential };
-            let settings = Settings { offset: Bytes(offset), chunk: chunk.map(Bytes), threads: Some(lanes as u32), pattern, ..Settings::default() };
-            let route = Route::new(&settings, offset + size, 1).unwrap();
+            let how = BuiltIn { chunk: chunk.map(Bytes), threads: lanes as u32, pattern, ..BuiltIn::default() };
+            let workload = Workload { offset: Bytes(offset), how, ..Workload::default() };
+            let route = Route::new(&workload, offset + size, 1).unwrap();
             let mut visited: Vec<u64> = (0..lanes).flat_map(|lane| route.share(lane, lanes).spans().flatten().collect::<Vec<_>>()).collect();
             visited.sort_unstable();
             prop_assert!(visited.into_iter().eq(offset..offset + size));

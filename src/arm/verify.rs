@@ -2,7 +2,7 @@
 
 use super::route::Route;
 use super::{Input, filler};
-use crate::model::Settings;
+use crate::model::Workload;
 use crate::{interrupt, sys};
 use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
@@ -52,10 +52,10 @@ fn compare(found: &[u8], expected: &[u8], offset: u64, what: &str) -> Result<()>
 }
 
 /// Returns whether the copy was a clone: it shares its blocks, or its very inode, with the source.
-pub fn verify_copy(output: &Output, settings: &Settings) -> Result<bool> {
+pub fn verify_copy(output: &Output, workload: &Workload) -> Result<bool> {
     use std::os::unix::fs::MetadataExt;
     let one = |(path, source, size): &(PathBuf, PathBuf, u64)| -> Result<bool> {
-        let range = Route::new(settings, *size, 0)?.range;
+        let range = Route::new(workload, *size, 0)?.range;
         let len = range.end - range.start;
         let (copy, source) = (open(path, len)?, File::open(source)?);
         (0..len.div_ceil(STRETCH)).into_par_iter().try_for_each(|stretch| {
@@ -73,13 +73,13 @@ pub fn verify_copy(output: &Output, settings: &Settings) -> Result<bool> {
 }
 
 /// Reads a built-in arm's write back. Of the user's own code only the length is known.
-pub fn verify_write(output: &Output, settings: &Settings, seed: u64) -> Result<()> {
+pub fn verify_write(output: &Output, workload: &Workload, seed: u64) -> Result<()> {
     let [mut found, mut expected] = [(); 2].map(|()| vec![0; filler::PERIOD]);
     filler::fill(&mut expected, seed);
     for (path, _, size) in &output.files {
-        let len = settings.length.map_or(*size, |length| length.0);
+        let len = workload.length.map_or(*size, |length| length.0);
         let mut file = BufReader::new(open(path, len)?);
-        let Some(chunk) = settings.chunk else { continue };
+        let Some(chunk) = workload.how.chunk else { continue };
         for start in (0..len).step_by(chunk.0 as usize) {
             let end = len.min(start + chunk.0);
             for offset in (start..end).step_by(filler::PERIOD) {

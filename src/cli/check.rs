@@ -5,10 +5,9 @@ use super::print;
 use super::run::{Flags, vet};
 use crate::host;
 use crate::lab::{Lab, Machine};
-use crate::model::{Case, Code, Rules};
+use crate::model::{Case, Form, Rules, Settings, Shown};
 use crate::run::DiskNeeds;
 use crate::stats::Confidence;
-use crate::units::Bytes;
 use std::path::{Path, PathBuf};
 
 /// Validate a lab, and print its plan and the disk that it needs. Runs nothing
@@ -82,23 +81,14 @@ fn describe(lab: &Lab, scratch: &Path) -> Vec<String> {
 
 /// The case's settings, without the defaults and what its id already says.
 fn doing(case: &Case) -> String {
-    let settings = &case.settings;
-    let lead = match &settings.code {
-        Some(Code::Command { command, .. }) => command.clone(),
-        Some(Code::Python { script, function, .. }) => format!("{script}:{function}"),
-        None => settings.method.unwrap_or_default().to_string(),
+    let is_news =
+        |shown: &Shown| shown.setting.names_the_arm || case.params.iter().all(|param| param.key != shown.name);
+    let say = |Shown { setting, name, value, .. }| match setting.key.form {
+        _ if setting.names_the_arm || [&Settings::work.key, &Settings::cache.key].contains(&&setting.key) => value,
+        Form::Flag => name,
+        _ => format!("{name} {value}"),
     };
-    let fields = serde_json::to_value(settings).ok().and_then(|value| value.as_object().cloned()).unwrap_or_default();
-    let shown = fields.into_iter().filter_map(|(key, value)| match (key.as_str(), &value) {
-        ("method" | "code" | "shared_params", _) | (_, serde_json::Value::Null) => None,
-        ("warm_by", value) if value == "read" => None,
-        _ if case.params.iter().any(|param| param.key == key) => None,
-        ("chunk" | "offset" | "length" | "memory_limit", _) => Some(format!("{key} {}", Bytes(value.as_u64()?))),
-        ("work" | "cache", _) => Some(crate::model::command::as_text(&value)),
-        (_, serde_json::Value::Bool(true)) => Some(key),
-        _ => Some(format!("{key} {}", crate::model::command::as_text(&value))),
-    });
-    std::iter::once(lead).chain(shown).collect::<Vec<_>>().join(", ")
+    case.settings.shown().into_iter().filter(is_news).map(say).collect::<Vec<_>>().join(", ")
 }
 
 fn rounds(rules: &Rules, needed: u32) -> String {

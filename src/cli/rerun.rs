@@ -126,10 +126,9 @@ fn stay_out_of(folder: &Folder, record: &Record, lab: &Lab, flags: &mut Flags) -
 /// Everything of the author's that decides what would be executed.
 fn what_it_runs(lab: &Lab, kept_in: &Path) -> String {
     let experiment = &lab.plan.experiment;
-    let own = || experiment.cases().map(|case| &case.settings);
-    let params =
-        own().flat_map(|settings| &settings.params).map(|(name, value)| format!("{name} = {}", as_text(value)));
-    let env = own().flat_map(|settings| &settings.env).map(|(name, value)| format!("{name}={value}"));
+    let own = || experiment.cases().filter_map(|case| case.settings.own_code());
+    let params = own().flat_map(|own| &own.params).map(|(name, value)| format!("{name} = {}", as_text(value)));
+    let env = own().flat_map(|own| &own.env).map(|(name, value)| format!("{name}={value}"));
     let files = lab.files.keys().filter(|name| **name != lab.file && Some(*name) != lab.plan.words.notes.as_ref());
     let sections = [
         ("This lab runs these commands, with your rights:".to_owned(), experiment.commands()),

@@ -1,6 +1,6 @@
 //! `[[claims]]`, resolved to the pairs of cases that decide them.
 
-use super::keys::{self, Keyed};
+use super::keys::{Keyed, claim};
 use super::node::Node;
 use super::problem::Checked;
 use super::select::Selector;
@@ -22,22 +22,21 @@ pub fn read(claims: &[Node], selector: &Selector, as_written: &[Claim]) -> Check
 }
 
 fn read_one(node: &Node, selector: &Selector, room: &mut usize) -> Checked<Claim> {
-    let keyed =
-        Keyed::new(node.table("a claim", "[[claims]] faster = \"mmap\", than = \"read-all\"")?, &[keys::CLAIM])?;
+    let keyed = Keyed::new(node.table("a claim", "[[claims]] faster = \"mmap\", than = \"read-all\"")?, &[claim::ALL])?;
     let margin = selector.experiment.rules.margin;
-    let (test, sides, stray) = match (keyed.entry("faster"), keyed.entry("than"), keyed.entry("same")) {
+    let (test, sides, stray) = match (keyed.entry(claim::FASTER), keyed.entry(claim::THAN), keyed.entry(claim::SAME)) {
         (Some(faster), Some(than), None) => {
-            let by = keyed.entry("by").map(|by| factor(&by.node)).transpose()?.unwrap_or(1.0 + margin);
-            (ClaimTest::Faster { by }, [&faster.node, &than.node], "within")
+            let by = keyed.entry(claim::BY).map(|by| factor(&by.node)).transpose()?.unwrap_or(1.0 + margin);
+            (ClaimTest::Faster { by }, [&faster.node, &than.node], claim::WITHIN)
         }
         (None, None, Some(same)) => {
             let [first, second] = same.node.items() else {
                 return same.node.at.refuse("`same` takes two arms", "as in same = [\"mmap\", \"chunked\"]");
             };
             (
-                ClaimTest::Same { within: keyed.value("within", selector.machine)?.unwrap_or(margin) },
+                ClaimTest::Same { within: keyed.value(claim::WITHIN, selector.machine)?.unwrap_or(margin) },
                 [first, second],
-                "by",
+                claim::BY,
             )
         }
         _ => {
@@ -49,13 +48,13 @@ fn read_one(node: &Node, selector: &Selector, room: &mut usize) -> Checked<Claim
     };
     if let Some(entry) = keyed.entry(stray) {
         return entry.at.refuse(
-            format!("`{stray}` does not go with this claim"),
+            format!("`{}` does not go with this claim", stray.name),
             "`faster` takes `by`, and `same` takes `within`",
         );
     }
     let ids = [selector.cases(sides[0])?, selector.cases(sides[1])?];
     let mut pairs = Vec::new();
-    for scenario in selector.scenarios(keyed.entry("where"))? {
+    for scenario in selector.scenarios(keyed.entry(claim::WHERE))? {
         let cases = &selector.experiment.scenarios[scenario].cases;
         let [firsts, seconds] = ids
             .each_ref()
@@ -74,7 +73,7 @@ fn read_one(node: &Node, selector: &Selector, room: &mut usize) -> Checked<Claim
             "name different arms, or narrow each side as in { arm = \"chunked\", chunk = \"4KiB\" }",
         );
     }
-    let text = keyed.value("text", selector.machine)?.unwrap_or_else(|| formula(test, &ids));
+    let text = keyed.value(claim::TEXT, selector.machine)?.unwrap_or_else(|| formula(test, &ids));
     Ok(Claim { text, test, pairs })
 }
 

@@ -1,11 +1,10 @@
 //! Gathers the files that go into the evidence with a lab: its notes, its arms' source and what it includes.
 
-use super::code::split_python;
-use super::keys::Keyed;
+use super::keys::{Keyed, lab};
 use super::problem::{At, Checked};
 use super::sweep::{Axis, Choice};
-use crate::model::Plan;
 use crate::model::command::{mentions, possible_names};
+use crate::model::{EntryPoint, Function, OwnCode, Plan};
 use crate::record::LabFiles;
 use crate::units::{Bytes, MIB};
 use std::collections::HashMap;
@@ -30,16 +29,16 @@ struct Gatherer<'a> {
 /// Also rewrites the plan's `notes` to the name that they are kept under.
 pub fn gather(dir: &Path, keyed: &Keyed, groups: &[Vec<Axis>], plan: &mut Plan) -> Checked<LabFiles> {
     let mut gatherer = Gatherer { dir, files: LabFiles::new(), sources: HashMap::new(), room: MAX_TOTAL };
-    if let Some((notes, entry)) = plan.words.notes.as_mut().zip(keyed.entry("notes")) {
+    if let Some((notes, entry)) = plan.words.notes.as_mut().zip(keyed.entry(lab::NOTES)) {
         *notes = gatherer.keep(Path::new(notes), entry.node.at)?;
     }
-    for item in keyed.entry("include").map_or(&[][..], |include| include.node.items()) {
+    for item in keyed.entry(lab::INCLUDE).map_or(&[][..], |include| include.node.items()) {
         gatherer.include(item.text("include")?.trim(), item.at)?;
     }
     let choices = || groups.iter().flatten().flatten();
     let mut scripts = String::new();
-    for choice in choices().filter(|choice| choice.key == "python") {
-        let (script, function) = split_python(choice)?;
+    for choice in choices().filter(|choice| choice.is(Function::python)) {
+        let EntryPoint { source: script, function } = &super::value::typed(&choice.param);
         let source = gatherer.keep_python(Path::new(script), choice.at)?;
         if !has_word(&source, function) && !source.contains("import *") {
             return choice.at.refuse(
@@ -50,7 +49,8 @@ pub fn gather(dir: &Path, keyed: &Keyed, groups: &[Vec<Axis>], plan: &mut Plan) 
         scripts += &source;
     }
     let commands = plan.experiment.commands();
-    if let Some(unused) = choices().find(|choice| choice.key == "params" && !could_be_used(choice, &scripts, choices()))
+    if let Some(unused) =
+        choices().find(|choice| choice.is(OwnCode::params) && !could_be_used(choice, &scripts, choices()))
     {
         return unused.key_at.refuse(
             format!("nothing uses `{}` here", unused.param.key),

@@ -1,12 +1,12 @@
 //! `[fixtures]`: one fixture for each value of each sweep.
 
-use super::keys::{self, Keyed};
+use super::keys::{Keyed, fixture};
 use super::node::Entry;
 use super::problem::{At, Checked};
 use super::sweep::{self, Picks};
 use super::value::Machine;
 use crate::model::command::{self, mentions};
-use crate::model::{Content, Fixture, Param, Recipe, Source};
+use crate::model::{Content, Fixture, Key, Param, Recipe, Source};
 use crate::units::Bytes;
 
 /// A fixture, with what it adds to the parameters of its scenarios.
@@ -18,7 +18,7 @@ pub struct Variant {
 pub fn read(table: &Entry, seed: u64, machine: Machine) -> Checked<Vec<Variant>> {
     let mut variants = Vec::new();
     for entry in table.node.table("`fixtures`", "[fixtures] data = { size = \"64MiB\" }")? {
-        let keyed = Keyed::new(entry.node.table("a fixture", "data = { size = \"64MiB\" }")?, &[keys::FIXTURE])?;
+        let keyed = Keyed::new(entry.node.table("a fixture", "data = { size = \"64MiB\" }")?, &[fixture::ALL])?;
         let mut axes = Vec::new();
         for (key, entry) in &keyed.0 {
             axes.extend(sweep::axes(key, entry, machine)?);
@@ -28,7 +28,7 @@ pub fn read(table: &Entry, seed: u64, machine: Machine) -> Checked<Vec<Variant>>
             let params: Vec<Param> = picks
                 .0
                 .iter()
-                .filter(|choice| choice.param.swept || choice.key == "size")
+                .filter(|choice| choice.param.swept || choice.key == fixture::SIZE)
                 .map(|choice| choice.param.clone())
                 .collect();
             let fixture = Fixture {
@@ -44,19 +44,19 @@ pub fn read(table: &Entry, seed: u64, machine: Machine) -> Checked<Vec<Variant>>
 }
 
 fn source(picks: &Picks, at: At, seed: u64) -> Checked<Source> {
-    let only = |allowed: &[&str], why: &str| match picks.0.iter().find(|choice| !allowed.contains(&choice.key)) {
-        Some(extra) => extra.key_at.refuse(format!("`{}` has no effect here: {why}", extra.key), "remove it"),
+    let only = |allowed: &[&Key], why: &str| match picks.0.iter().find(|choice| !allowed.contains(&choice.key)) {
+        Some(extra) => extra.key_at.refuse(format!("`{}` has no effect here: {why}", extra.key.name), "remove it"),
         None => Ok(()),
     };
-    if let Some(path) = picks.value("path") {
-        only(&["path"], "a `path` is used as it is")?;
+    if let Some(path) = picks.value(fixture::PATH) {
+        only(&[fixture::PATH], "a `path` is used as it is")?;
         return Ok(Source::Path { path });
     }
-    let size: Option<Bytes> = picks.value("size");
-    if let Some(generator) = picks.get("command") {
+    let size: Option<Bytes> = picks.value(fixture::SIZE);
+    if let Some(generator) = picks.get(fixture::COMMAND) {
         let template = &generator.param.written;
         only(
-            if mentions(template, "size") { &["command", "size"] } else { &["command"] },
+            if mentions(template, "size") { &[fixture::COMMAND, fixture::SIZE] } else { &[fixture::COMMAND] },
             "the command makes the fixture, and sees only {out}, {size} and {seed}",
         )?;
         if !mentions(template, "out") {
@@ -75,9 +75,14 @@ fn source(picks: &Picks, at: At, seed: u64) -> Checked<Source> {
     }
     let size = size
         .ok_or_else(|| at.problem("a fixture needs a `size`, a `path` or a `command`", "as in { size = \"64MiB\" }"))?;
-    let content = picks.value("content").unwrap_or(Content::Random);
+    let content = picks.value(fixture::CONTENT).unwrap_or(Content::Random);
     if content != Content::F64 {
-        only(&["size", "content", "files"], "it needs content = \"f64\"")?;
+        only(&[fixture::SIZE, fixture::CONTENT, fixture::FILES], "it needs content = \"f64\"")?;
     }
-    Ok(Source::Generated(Recipe { size, content, value: picks.value("value"), files: picks.value("files") }))
+    Ok(Source::Generated(Recipe {
+        size,
+        content,
+        value: picks.value(fixture::VALUE),
+        files: picks.value(fixture::FILES),
+    }))
 }

@@ -3,7 +3,7 @@
 use super::files::{is_inside, kept_name};
 use super::node::{self, Entry, Value, normal};
 use super::{Lab, Machine, Overrides, overrides};
-use crate::model::{Code, Plan, Source};
+use crate::model::{Arm, EntryPoint, Function, Plan, Source};
 use crate::record::LabFiles;
 use anyhow::{Context, Result};
 use std::path::Path;
@@ -91,7 +91,7 @@ fn point_at_kept_files(plan: &mut Plan, files: &LabFiles) {
     let notes = plan.words.notes.take().map(|notes| kept_name(Path::new(&notes)));
     plan.words.notes = notes.filter(|name| files.contains_key(name));
     for case in plan.experiment.scenarios.iter_mut().flat_map(|scenario| &mut scenario.cases) {
-        if let Some(Code::Python { script, .. }) = &mut case.settings.code
+        if let Arm::Function(Function { python: EntryPoint { source: script, .. }, .. }) = &mut case.settings.arm
             && !is_inside(Path::new(script))
         {
             *script = kept_name(Path::new(script));

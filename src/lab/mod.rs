@@ -85,13 +85,14 @@ impl Lab {
         let name = path.file_stem().unwrap_or_default().to_string_lossy();
         let read = || {
             let mut tree = node::parse(text)?;
-            let unchanged = |tree| plan::read(&name, &Keyed::new(tree, &[keys::LAB, keys::SETTING])?, machine, &[]);
+            let unchanged =
+                |tree| plan::read(&name, &Keyed::new(tree, &[keys::lab::ALL, keys::settings()])?, machine, &[]);
             let as_written = (!overrides.set.is_empty()).then(|| unchanged(&tree).ok()).flatten();
             let claims = as_written.map(|(plan, _)| plan.claims).unwrap_or_default();
             for (text, source) in overrides.set.iter().zip(1..) {
                 overrides::apply(&mut tree, source, text)?;
             }
-            let keyed = Keyed::new(&tree, &[keys::LAB, keys::SETTING])?;
+            let keyed = Keyed::new(&tree, &[keys::lab::ALL, keys::settings()])?;
             let (mut plan, groups) = plan::read(&name, &keyed, machine, &claims)?;
             let files = gather(&dir, &keyed, &groups, &mut plan)?;
             Ok((plan, files))

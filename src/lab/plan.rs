@@ -1,6 +1,6 @@
 //! Reads the whole tree of a lab into a plan.
 
-use super::keys::{self, Keyed};
+use super::keys::{Keyed, expectation, lab};
 use super::node::{Entry, Node, Value};
 use super::problem::{At, Checked};
 use super::select::Selector;
@@ -17,57 +17,57 @@ const SECOND: u64 = 1_000_000_000;
 pub fn read(name: &str, keyed: &Keyed, machine: Machine, as_written: &[Claim]) -> Checked<(Plan, Vec<Vec<Axis>>)> {
     let rules = rules(keyed, machine)?;
     let variants = keyed
-        .entry("fixtures")
+        .entry(lab::FIXTURES)
         .map(|table| fixtures::read(table, rules.seed, machine))
         .transpose()?
         .unwrap_or_default();
     let top = scenarios::setting_axes(keyed, machine)?;
-    let arms = scenarios::read_arms(keyed.entry("arms"), &top, machine)?;
+    let arms = scenarios::read_arms(keyed.entry(lab::ARMS), &top, machine)?;
     let mut experiment = Experiment {
         rules,
-        build: keyed.value("build", machine)?,
-        versions: keyed.texts("versions")?,
-        syscalls: keyed.value("syscalls", machine)?.unwrap_or(false),
+        build: keyed.value(lab::BUILD, machine)?,
+        versions: keyed.texts(lab::VERSIONS)?,
+        syscalls: keyed.value(lab::SYSCALLS, machine)?.unwrap_or(false),
         scenarios: scenarios::build(&top, &variants, &arms)?,
         fixtures: variants.into_iter().map(|variant| variant.fixture).collect(),
     };
-    if let Some(baseline) = keyed.entry("baseline") {
+    if let Some(baseline) = keyed.entry(lab::BASELINE) {
         set_baselines(&mut experiment, &baseline.node, machine)?;
     }
-    for expectation in keyed.entry("expect").map_or(&[][..], |expect| expect.node.items()) {
+    for expectation in keyed.entry(lab::EXPECT).map_or(&[][..], |expect| expect.node.items()) {
         set_expectation(&mut experiment, expectation, machine)?;
     }
     let claims = claims::read(
-        keyed.entry("claims").map_or(&[], |claims| claims.node.items()),
+        keyed.entry(lab::CLAIMS).map_or(&[], |claims| claims.node.items()),
         &Selector { experiment: &experiment, machine },
         as_written,
     )?;
     let words = Words {
-        title: keyed.value("title", machine)?,
-        question: keyed.value("question", machine)?,
-        tags: keyed.texts("tags")?,
-        notes: keyed.value("notes", machine)?,
-        language: keyed.value::<String>("language", machine)?.map_or("en".into(), |code| code.to_lowercase()),
+        title: keyed.value(lab::TITLE, machine)?,
+        question: keyed.value(lab::QUESTION, machine)?,
+        tags: keyed.texts(lab::TAGS)?,
+        notes: keyed.value(lab::NOTES, machine)?,
+        language: keyed.value::<String>(lab::LANGUAGE, machine)?.map_or("en".into(), |code| code.to_lowercase()),
     };
     let groups = std::iter::once(top).chain(arms.into_iter().map(|arm| arm.axes)).collect();
     Ok((Plan { name: name.into(), words, claims, experiment }, groups))
 }
 
 fn rules(keyed: &Keyed, machine: Machine) -> Checked<Rules> {
-    let margin = keyed.value("margin", machine)?.unwrap_or(0.03);
-    let timeout = keyed.value("timeout", machine)?.unwrap_or(Nanos(600 * SECOND));
-    if let Some(entry) = keyed.entry("timeout").filter(|_| timeout.0 == 0) {
+    let margin = keyed.value(lab::MARGIN, machine)?.unwrap_or(0.03);
+    let timeout = keyed.value(lab::TIMEOUT, machine)?.unwrap_or(Nanos(600 * SECOND));
+    if let Some(entry) = keyed.entry(lab::TIMEOUT).filter(|_| timeout.0 == 0) {
         return entry.node.at.refuse("no sample can finish in no time", "give a longer `timeout`");
     }
     Ok(Rules {
-        rounds: keyed.value("rounds", machine)?,
-        warmup: keyed.value("warmup", machine)?.unwrap_or(1),
+        rounds: keyed.value(lab::ROUNDS, machine)?,
+        warmup: keyed.value(lab::WARMUP, machine)?.unwrap_or(1),
         margin,
-        precision: keyed.value("precision", machine)?.unwrap_or(margin / 2.0),
-        budget: keyed.value("budget", machine)?.unwrap_or(Nanos(3 * SECOND)),
+        precision: keyed.value(lab::PRECISION, machine)?.unwrap_or(margin / 2.0),
+        budget: keyed.value(lab::BUDGET, machine)?.unwrap_or(Nanos(3 * SECOND)),
         timeout,
-        seed: keyed.value("seed", machine)?.unwrap_or(DEFAULT_SEED),
-        answers: keyed.value("answers", machine)?.unwrap_or(Answers::Agree),
+        seed: keyed.value(lab::SEED, machine)?.unwrap_or(DEFAULT_SEED),
+        answers: keyed.value(lab::ANSWERS, machine)?.unwrap_or(Answers::Agree),
     })
 }
 
@@ -91,9 +91,9 @@ fn set_baselines(experiment: &mut Experiment, side: &Node, machine: Machine) -> 
 fn set_expectation(experiment: &mut Experiment, node: &Node, machine: Machine) -> Checked<()> {
     let (answer, filter): (&Node, Option<&Entry>) = match &node.value {
         Value::Table(entries) => {
-            let keyed = Keyed::new(entries, &[keys::EXPECTATION])?;
-            let answer = keyed.entry("answer").or(keyed.entry("value"));
-            (&answer.ok_or_else(|| missing_answer(node.at))?.node, keyed.entry("where"))
+            let keyed = Keyed::new(entries, &[expectation::ALL])?;
+            let answer = keyed.entry(expectation::ANSWER).or(keyed.entry(expectation::VALUE));
+            (&answer.ok_or_else(|| missing_answer(node.at))?.node, keyed.entry(expectation::WHERE))
         }
         _ => (node, None),
     };

@@ -4,7 +4,7 @@ use super::fixtures::Variant;
 use super::keys::{self, Keyed};
 use super::node::{Entry, Value};
 use super::problem::{At, Checked};
-use super::settings::Offer;
+use super::settings::Candidate;
 use super::sweep::{self, Axis, Choice, Picks};
 use super::value::Machine;
 use crate::model::{Case, Param, Scenario};
@@ -19,7 +19,7 @@ pub struct Arm {
 /// The settings among `keyed`, in file order.
 pub fn setting_axes(keyed: &Keyed, machine: Machine) -> Checked<Vec<Axis>> {
     let mut axes = Vec::new();
-    for (key, entry) in keyed.0.iter().filter(|(key, _)| keys::find(key.name, &[keys::SETTING]).is_some()) {
+    for (key, entry) in keyed.0.iter().filter(|(key, _)| keys::find(key.name, &[keys::settings()]).is_some()) {
         axes.extend(sweep::axes(key, entry, machine)?);
     }
     Ok(axes)
@@ -37,7 +37,9 @@ pub fn read_arms(table: Option<&Entry>, top: &[Axis], machine: Machine) -> Check
 }
 
 fn read_arm(entry: &Entry, top: &[Axis], machine: Machine) -> Checked<Arm> {
-    if !matches!(entry.node.value, Value::Table(_)) && keys::find(&entry.name, &[keys::LAB, keys::SETTING]).is_some() {
+    if !matches!(entry.node.value, Value::Table(_))
+        && keys::find(&entry.name, &[keys::lab::ALL, keys::settings()]).is_some()
+    {
         return entry.at.refuse(
             format!("`{}` stands under [arms], where it would be an arm", entry.name),
             "move it above the first [table], or into an arm",
@@ -47,7 +49,7 @@ fn read_arm(entry: &Entry, top: &[Axis], machine: Machine) -> Checked<Arm> {
         return entry.at.refuse("an arm needs a name", "give it one");
     }
     let settings = entry.node.table("an arm", "{ method = \"mmap\" } or { command = \"wc -l {file}\" }")?;
-    let axes = setting_axes(&Keyed::new(settings, &[keys::SETTING])?, machine)?;
+    let axes = setting_axes(&Keyed::new(settings, &[keys::settings()])?, machine)?;
     let overrides_a_sweep = |own: &&Choice| top.iter().any(|shared| shared[0].param.swept && shared[0].same_key(own));
     if let Some(own) = axes.iter().map(|axis| &axis[0]).find(overrides_a_sweep) {
         let seen = format!("arm `{}` overrides `{}`, which the lab sweeps", entry.name, own.param.key);
@@ -119,15 +121,16 @@ fn cases_of<'a>(
 ) -> Checked<Vec<Case>> {
     let (mut cases, mut ids) = (Vec::new(), HashSet::new());
     for own in picks {
-        let offer = Offer::new(own, shared, variant.map(|variant| &variant.fixture))?;
-        for choice in &offer.all.0 {
-            unused.note(choice, offer.refusal(choice));
+        let candidate = Candidate::new(own, shared, variant.map(|variant| &variant.fixture))?;
+        for choice in &candidate.offered.0 {
+            unused.note(choice, candidate.refusal(choice));
         }
         // A sweep that this case cannot use would only repeat it.
-        let params = Picks(own.0.iter().filter(|choice| offer.refusal(choice).is_none()).copied().collect()).swept();
+        let params =
+            Picks(own.0.iter().filter(|choice| candidate.refusal(choice).is_none()).copied().collect()).swept();
         let id = Param::id(&arm.name, &params);
         if ids.insert(id.clone()) {
-            let (settings, without) = (offer.settle(arm.at)?, offer.without());
+            let (settings, without) = (candidate.settle(arm.at)?, candidate.without());
             cases.push(Case { id, arm: arm.name.clone(), params, settings, without });
         }
     }

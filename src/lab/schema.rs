@@ -1,10 +1,11 @@
 //! A JSON Schema for labs, made from the same table of keys that the parser uses.
 
-use super::keys::{self, Key, Kind};
+use super::keys::{self, Table};
+use crate::model::{Form, Key};
 use serde_json::{Value, json};
 
 pub fn schema() -> Value {
-    let mut lab = table(&[(keys::LAB, false), (keys::SETTING, true)]);
+    let mut lab = table(&[(keys::lab::ALL, false), (keys::settings(), true)]);
     lab["$schema"] = json!("http://json-schema.org/draft-07/schema#");
     lab["title"] = json!("labrun lab");
     lab["required"] = json!(["arms"]);
@@ -12,9 +13,13 @@ pub fn schema() -> Value {
 }
 
 /// A table of the given keys. Those marked `true` may be swept.
-fn table(groups: &[(&[Key], bool)]) -> Value {
+fn table(groups: &[(Table, bool)]) -> Value {
     let property = |key: &Key, sweeps: bool| {
-        let mut schema = if sweeps && !matches!(key.kind, Kind::Named) { one_or_many(value(key)) } else { value(key) };
+        let mut schema = if sweeps && !key.form.is_table_of_names() {
+            one_or_many(value(key.form, key.name))
+        } else {
+            value(key.form, key.name)
+        };
         schema["description"] = json!(key.help);
         (key.name.to_owned(), schema)
     };
@@ -27,28 +32,35 @@ fn one_or_many(item: Value) -> Value {
     json!({ "anyOf": [item, { "type": "array", "items": item }] })
 }
 
-fn value(key: &Key) -> Value {
+fn value(form: Form, name: &str) -> Value {
     let scalar = json!({ "type": ["string", "number", "boolean"] });
     let side = json!({ "type": ["string", "object"] });
-    match (key.kind, key.name) {
-        (Kind::Text, "answer" | "value") => scalar,
-        (Kind::Text | Kind::Duration | Kind::Percent, _) => json!({ "type": "string" }),
-        (Kind::Flag, _) => json!({ "type": "boolean" }),
-        (Kind::Count { min, max }, _) => json!({ "type": "integer", "minimum": min, "maximum": max }),
-        (Kind::Number, _) => json!({ "type": "number" }),
-        (Kind::Size { .. } | Kind::Threads | Kind::Cpus, _) => json!({ "type": ["string", "integer"] }),
-        (Kind::Choice(words), _) => json!({ "enum": words() }),
-        (Kind::Texts, _) => one_or_many(json!({ "type": "string" })),
-        (Kind::Named, _) => json!({ "type": "object", "additionalProperties": one_or_many(scalar) }),
-        (Kind::Nested, "fixtures") => {
-            json!({ "type": "object", "additionalProperties": table(&[(keys::FIXTURE, true)]) })
+    match (form, name) {
+        (Form::Text, "answer" | "value") => scalar,
+        (Form::Text | Form::EntryPoint | Form::Duration | Form::Percent, _) => json!({ "type": "string" }),
+        (Form::Flag, _) => json!({ "type": "boolean" }),
+        (Form::Count { min, max }, _) => json!({ "type": "integer", "minimum": min, "maximum": max }),
+        (Form::Number, _) => json!({ "type": "number" }),
+        (Form::Size { .. } | Form::Threads | Form::Cpus, _) => json!({ "type": ["string", "integer"] }),
+        (Form::Words(words), _) => json!({ "enum": words() }),
+        (Form::AnyOf(forms), _) => json!({ "anyOf": Vec::from_iter(forms.iter().map(|form| value(*form, name))) }),
+        (Form::Texts, _) => one_or_many(json!({ "type": "string" })),
+        (Form::Parameters | Form::Variables, _) => {
+            json!({ "type": "object", "additionalProperties": one_or_many(scalar) })
         }
-        (Kind::Nested, "arms") => json!({ "type": "object", "additionalProperties": table(&[(keys::SETTING, true)]) }),
-        (Kind::Nested, "claims") => json!({ "type": "array", "items": table(&[(keys::CLAIM, false)]) }),
-        (Kind::Nested, "expect") => one_or_many(json!({ "anyOf": [scalar, table(&[(keys::EXPECTATION, false)])] })),
-        (Kind::Nested, "same") => json!({ "type": "array", "items": side, "minItems": 2, "maxItems": 2 }),
-        (Kind::Nested, "by") => json!({ "type": ["string", "number"] }),
-        (Kind::Nested, "where") => json!({ "type": "object" }),
-        (Kind::Nested, _) => side,
+        (Form::Nested, "fixtures") => {
+            json!({ "type": "object", "additionalProperties": table(&[(keys::fixture::ALL, true)]) })
+        }
+        (Form::Nested, "arms") => {
+            json!({ "type": "object", "additionalProperties": table(&[(keys::settings(), true)]) })
+        }
+        (Form::Nested, "claims") => json!({ "type": "array", "items": table(&[(keys::claim::ALL, false)]) }),
+        (Form::Nested, "expect") => {
+            one_or_many(json!({ "anyOf": [scalar, table(&[(keys::expectation::ALL, false)])] }))
+        }
+        (Form::Nested, "same") => json!({ "type": "array", "items": side, "minItems": 2, "maxItems": 2 }),
+        (Form::Nested, "by") => json!({ "type": ["string", "number"] }),
+        (Form::Nested, "where") => json!({ "type": "object" }),
+        (Form::Nested, _) => side,
     }
 }

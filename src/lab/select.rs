@@ -73,7 +73,7 @@ impl Selector<'_> {
         let mut wanted = BTreeSet::new();
         for node in condition.node.items() {
             let text = node.text(name)?;
-            let read = keys::find(name, &[keys::FIXTURE, keys::SETTING])
+            let read = keys::find(name, &[keys::fixture::ALL, keys::settings()])
                 .and_then(|key| value::read(key, node, self.machine).ok());
             let spelling = [Some(text.clone()), read.map(|param| param.written)]
                 .into_iter()

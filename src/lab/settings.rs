@@ -1,176 +1,126 @@
-//! Settles the settings of one case: which apply to it, and their defaults.
+//! Settles the settings of one case from their declarations: which of the offered values it takes, and its defaults.
 
-use super::problem::Checked;
+use super::problem::{At, Checked};
 use super::sweep::{Choice, Picks};
 use super::{code, sense};
-use crate::model::command::mentions;
-use crate::model::{CacheState, Fixture, Method, Pattern, Settings, SyncMode, Work};
-use crate::units::{Bytes, KIB};
+use crate::model::{Arm, BuiltIn, Draft, Fixture, Form, OwnCode, Setting, Settings};
+use serde_json::{Value, json};
 
-const DEFAULT_CHUNK: Bytes = Bytes(256 * KIB);
-const DEFAULT_DEPTH: u32 = 16;
-/// The keys that say what kind of arm it is.
-const KINDS: [&str; 3] = ["command", "python", "method"];
-
-/// The values that one case is offered: its arm's, and those from the top of the lab that the arm does not override.
-pub struct Offer<'a> {
-    pub own: &'a Picks<'a>,
-    pub all: Picks<'a>,
-    pub fixture: Option<&'a Fixture>,
-    /// `command`, `python` or `method`.
-    kind: &'static str,
+/// One case, with the values that it may take: its arm's, and those from the top of the lab that the arm does not override.
+pub struct Candidate<'a> {
+    own: &'a Picks<'a>,
+    pub offered: Picks<'a>,
+    fixture: Option<&'a Fixture>,
+    /// The setting that says what kind of arm it is.
+    kind: &'static Setting,
+    draft: Draft,
 }
 
-impl<'a> Offer<'a> {
+fn declaration(choice: &Choice) -> &'static Setting {
+    Settings::all_declared().find(|setting| setting.key == *choice.key).expect("only settings are offered")
+}
+
+fn names_the_arm(choice: &&Choice) -> bool {
+    declaration(choice).names_the_arm
+}
+
+impl<'a> Candidate<'a> {
     pub fn new(own: &'a Picks<'a>, top: &Picks<'a>, fixture: Option<&'a Fixture>) -> Checked<Self> {
-        let mut kinds = own.0.iter().filter(|choice| KINDS.contains(&choice.key));
-        let first = kinds.next().copied();
-        if let Some((first, second)) = first.zip(kinds.next()) {
-            return second
-                .key_at
-                .refuse(format!("an arm has either `{}` or `{}`", first.key, second.key), "make them two arms");
+        let own_kinds: Vec<&Choice> = own.0.iter().copied().filter(names_the_arm).collect();
+        if let [first, second, ..] = own_kinds[..] {
+            let seen = format!("an arm has either `{}` or `{}`", first.key.name, second.key.name);
+            return second.key_at.refuse(seen, "make them two arms");
         }
-        let kind = first.or_else(|| KINDS.iter().find_map(|kind| top.get(kind))).map_or("method", |choice| choice.key);
+        // At the top of a lab, the user's own code comes before a method.
+        let top_kind = top.0.iter().copied().filter(names_the_arm).min_by_key(|choice| choice.is(BuiltIn::method));
+        let kind = own_kinds.first().copied().or(top_kind).map_or(BuiltIn::method, declaration);
         let inherited = top.0.iter().filter(|shared| !own.0.iter().any(|choice| choice.same_key(shared)));
-        Ok(Offer { own, all: Picks(own.0.iter().chain(inherited).copied().collect()), fixture, kind })
-    }
+        let offered = Picks(own.0.iter().chain(inherited).copied().collect());
 
-    fn method(&self) -> Option<Method> {
-        (self.kind == "method").then(|| self.all.value("method").unwrap_or_default())
-    }
-
-    fn work(&self) -> Option<Work> {
-        self.all
-            .value("work")
-            .or(self.method().map(|method| if method.is_kernel_copy() { Work::Copy } else { Work::ByteSum }))
-    }
-
-    fn is_random(&self) -> bool {
-        self.all.value("pattern") == Some(Pattern::Random)
-    }
-
-    /// A mapping is handed to the work whole, unless something calls for pieces.
-    fn has_chunks(&self) -> bool {
-        match self.method() {
-            Some(Method::Mmap) => {
-                self.is_random() || self.work().is_some_and(Work::has_output) || self.all.value("latency") == Some(true)
+        let mut draft = Draft { settings: Settings::of(Arm::named_by(kind)), has_fixture: fixture.is_some() };
+        let is_no_other_kind = |choice: &&Choice| !names_the_arm(choice) || choice.is(kind);
+        apply(&Picks(offered.0.iter().copied().filter(is_no_other_kind).collect()), &mut draft.settings);
+        for setting in draft.settings.declared().filter(|setting| offered.get(&setting.key).is_none()) {
+            if let Some(default) = (setting.default)(&draft) {
+                set(&mut draft.settings, setting, &default);
             }
-            Some(Method::ReadAll | Method::Reflink) | None => false,
-            Some(_) => true,
         }
+        Ok(Candidate { own, offered, fixture, kind, draft })
     }
 
-    /// Whether a command, `prepare` or `env` of this case has `{name}` in it.
-    pub fn mentions(&self, name: &str) -> bool {
-        let in_use = |choice: &&&Choice| {
-            choice.key == "prepare" || choice.key == "env" || choice.key == "command" && self.kind == "command"
-        };
-        self.kind != "method" && self.all.0.iter().filter(in_use).any(|choice| mentions(&choice.param.written, name))
-    }
-
-    pub fn is_own(&self, choice: &Choice) -> bool {
+    fn is_own(&self, choice: &Choice) -> bool {
         self.own.0.iter().any(|own| own.same_key(choice))
     }
 
     /// Why this case cannot use `choice`, if it cannot.
     pub fn refusal(&self, choice: &Choice) -> Option<String> {
-        let method = self.method();
-        let (built_in, kernel_copy) = (method.is_some(), method.is_some_and(Method::is_kernel_copy));
-        let buffered = matches!(method, Some(Method::Read | Method::IoUring));
-        let (output, writes) = (self.work().is_some_and(Work::has_output), self.work() == Some(Work::Write));
-        let (takes, takers) = match choice.key {
-            "method" | "command" | "python" => {
-                (choice.key == self.kind, "arms that have no other of `method`, `command` and `python`")
-            }
-            "cache" => (self.fixture.is_some(), "labs with a fixture"),
-            "warm_by" => (
-                self.fixture.is_some()
-                    && self.all.value("cache").is_none_or(|state: CacheState| state == CacheState::Warm),
-                "a warm cache",
-            ),
-            "chunk" if method == Some(Method::Mmap) => {
-                (self.has_chunks(), "mmap only when it copies, writes, goes in random order or measures latency")
-            }
-            "chunk" => (self.has_chunks(), "methods that move a piece at a time; your own code takes `params`"),
-            "depth" => (method == Some(Method::IoUring), "method = \"io-uring\""),
-            "buffer" => (buffered || method == Some(Method::ReadAll), "read, read-all and io-uring"),
-            "direct" => (buffered || !built_in && self.is_own(choice), "read and io-uring"),
-            "populate" => (method == Some(Method::Mmap), "method = \"mmap\""),
-            "advice" => ((buffered || method == Some(Method::Mmap)) && !writes, "reading by read, mmap and io-uring"),
-            "threads" | "pattern" | "latency" => (built_in, "built-in arms; your own code takes `params`"),
-            "reads" => (built_in && self.is_random(), "pattern = \"random\""),
-            "offset" | "length" => (self.work().is_some(), "arms with a `work`"),
-            "sync" => (built_in && output, "built-in arms that copy or write"),
-            "output_dir" => (output || self.kind == "python" || self.mentions("out"), "arms that write a file"),
-            "fallback" => (kernel_copy, "copy-file-range, sendfile, splice and reflink"),
-            "params" if self.kind == "command" && !self.mentions(&choice.param.key) => {
-                return Some(format!("write {{{}}} in the command, or remove it", choice.param.key));
-            }
-            "params" | "env" | "prepare" => (!built_in, "`command` and `python` arms"),
-            "answer" | "timer" | "shell" => (self.kind == "command", "`command` arms"),
-            "interpreter" => (self.kind == "python", "`python` arms"),
-            _ => (true, ""),
-        };
-        (!takes).then(|| format!("it applies to {takers}"))
+        let (setting, settings) = (declaration(choice), &self.draft.settings);
+        if setting.names_the_arm && !choice.is(self.kind) {
+            return Some(format!("it applies to arms that have no `{}`", self.kind.key.name));
+        }
+        if choice.is(OwnCode::params) && settings.command().is_some() && !settings.mentions(&choice.param.key) {
+            return Some(format!("write {{{}}} in the command, or remove it", choice.param.key));
+        }
+        // labrun cannot make the user's code bypass the cache. Only its own arm can say that it does.
+        let is_hearsay = choice.is(Settings::direct) && settings.is_own_code() && !self.is_own(choice);
+        let takes = settings.declared().any(|own| choice.is(own)) && (setting.takes)(&self.draft) && !is_hearsay;
+        (!takes).then(|| format!("it applies to {}", setting.who_takes_it()))
     }
 
     /// What a reader would take this case to have done, and it does not. Nobody expects a `chunk` of mmap.
     pub fn without(&self) -> Vec<String> {
-        let may_write = self.work().is_none_or(Work::has_output);
-        let changes_the_job = |key: &str| match key {
-            "sync" => may_write && self.all.value(key) != Some(SyncMode::None),
-            "direct" => self.all.value(key) == Some(true),
-            "threads" => self.all.value(key) != Some(1u32),
-            "pattern" => self.is_random(),
-            "offset" => self.all.value(key) != Some(Bytes(0)),
-            "length" => true,
-            _ => false,
-        };
-        let dropped = self.all.0.iter().filter(|choice| changes_the_job(choice.key) && self.refusal(choice).is_some());
-        dropped.map(|choice| choice.key.to_owned()).collect()
+        let mut dropped = Vec::new();
+        for choice in self.offered.0.iter().filter(|choice| self.refusal(choice).is_some()) {
+            let setting = declaration(choice);
+            let mut with_it = Settings { work: self.draft.settings.work, ..Settings::of(Arm::named_by(setting)) };
+            apply(&Picks(vec![choice]), &mut with_it);
+            if (setting.changes_job)(&with_it) {
+                dropped.push(choice.key.name.to_owned());
+            }
+        }
+        dropped
     }
 
     /// The settings of the case, from the values that it takes.
-    pub fn settle(&self, arm: super::problem::At) -> Checked<Settings> {
-        let taken = Picks(self.all.0.iter().filter(|choice| self.refusal(choice).is_none()).copied().collect());
-        let members = |table| taken.0.iter().filter(move |choice| choice.key == table);
-        let method = self.method();
-        let default_chunk = (self.has_chunks() && !method.is_some_and(Method::is_kernel_copy)).then_some(DEFAULT_CHUNK);
-        let settings = Settings {
-            cache: self.fixture.map(|_| taken.value("cache").unwrap_or_default()),
-            warm_by: taken.value("warm_by").unwrap_or_default(),
-            method,
-            work: self.work(),
-            chunk: taken.value("chunk").or(default_chunk),
-            depth: (method == Some(Method::IoUring)).then(|| taken.value("depth").unwrap_or(DEFAULT_DEPTH)),
-            threads: taken.value("threads").filter(|threads| *threads > 1),
-            buffer: taken.value("buffer").unwrap_or_default(),
-            direct: taken.value("direct").unwrap_or_default(),
-            populate: taken.value("populate").unwrap_or_default(),
-            advice: taken.value("advice").unwrap_or_default(),
-            pattern: taken.value("pattern").unwrap_or_default(),
-            reads: taken.value("reads"),
-            offset: taken.value("offset").unwrap_or_default(),
-            length: taken.value("length"),
-            sync: taken.value("sync").unwrap_or_default(),
-            output_dir: taken.value("output_dir"),
-            fallback: taken.value("fallback").unwrap_or_default(),
-            memory_limit: taken.value("memory_limit"),
-            cpus: taken.value("cpus").unwrap_or_default(),
-            latency: taken.value("latency").unwrap_or_default(),
-            code: code::read(&taken)?,
-            params: members("params").map(|choice| (choice.param.key.clone(), choice.param.value.clone())).collect(),
-            shared_params: members("params")
-                .filter(|choice| !self.is_own(choice))
-                .map(|choice| choice.param.key.clone())
-                .collect(),
-            env: members("env").map(|choice| (choice.param.key.clone(), choice.param.written.clone())).collect(),
-            prepare: taken.value("prepare"),
-        };
-        let written_at = |keys: &[&str]| keys.iter().find_map(|key| taken.get(key)).map_or(arm, |choice| choice.at);
-        match sense::find_fault(&settings, self.fixture, &|name| self.mentions(name)) {
-            Some(fault) => written_at(fault.keys).refuse(fault.seen, fault.next_step),
+    pub fn settle(&self, arm: At) -> Checked<Settings> {
+        let taken = Picks(self.offered.0.iter().filter(|choice| self.refusal(choice).is_none()).copied().collect());
+        let mut settings = Settings::of(Arm::named_by(self.kind));
+        for setting in settings.declared().filter(|setting| (setting.takes)(&self.draft)) {
+            if let Some(default) = (setting.default)(&self.draft) {
+                set(&mut settings, setting, &default);
+            }
+        }
+        apply(&taken, &mut settings);
+        if let Some(own) = settings.own_code_mut() {
+            let shared = taken.0.iter().filter(|choice| choice.is(OwnCode::params) && !self.is_own(choice));
+            own.shared_params = shared.map(|choice| choice.param.key.clone()).collect();
+        }
+        match code::find_fault(&settings).or_else(|| sense::find_fault(&settings, self.fixture)) {
+            Some(fault) => {
+                let written = fault.keys.iter().find_map(|setting| taken.get(&setting.key));
+                written.map_or(arm, |choice| choice.at).refuse(fault.seen, fault.next_step)
+            }
             None => Ok(settings),
         }
+    }
+}
+
+fn apply(picks: &Picks, settings: &mut Settings) {
+    for setting in settings.declared() {
+        let mut given = picks.0.iter().filter(|choice| choice.is(setting)).map(|choice| &choice.param);
+        let value = match setting.key.form {
+            Form::Parameters => Some(given.map(|param| (param.key.clone(), param.value.clone())).collect()),
+            Form::Variables => Some(given.map(|param| (param.key.clone(), json!(param.written))).collect()),
+            _ => given.next().map(|param| param.value.clone()),
+        };
+        if let Some(value) = value {
+            set(settings, setting, &value);
+        }
+    }
+}
+
+fn set(settings: &mut Settings, setting: &Setting, value: &Value) {
+    if let Err(error) = settings.set(setting, value) {
+        panic!("the form of `{}` does not match its type: {error}", setting.key.name);
     }
 }

@@ -1,23 +1,27 @@
 //! The one rule: a list is a sweep, and sweeps multiply in file order.
 
-use super::keys::{Key, Kind, MAX_CASES};
+use super::keys::MAX_CASES;
 use super::node::{Entry, Value};
 use super::problem::{At, Checked};
 use super::value::{self, Machine};
-use crate::model::Param;
+use crate::model::{Command, Key, OwnCode, Param, Setting};
 use serde::de::DeserializeOwned;
 
 /// One value of one key, with where it was written.
 #[derive(Clone, Debug)]
 pub struct Choice {
-    /// The key's name. For a member of `params` or `env`, that table's name: its own is in `param`.
-    pub key: &'static str,
+    /// For a member of `params` or `env`, that table's key: its own name is in `param`.
+    pub key: &'static Key,
     pub param: Param,
     pub key_at: At,
     pub at: At,
 }
 
 impl Choice {
+    pub fn is(&self, setting: &Setting) -> bool {
+        *self.key == setting.key
+    }
+
     pub fn same_key(&self, other: &Choice) -> bool {
         self.key == other.key && self.param.key == other.param.key
     }
@@ -28,13 +32,11 @@ pub type Axis = Vec<Choice>;
 
 /// One axis, or one for each member of `params` or `env`.
 pub fn axes(key: &'static Key, entry: &Entry, machine: Machine) -> Checked<Vec<Axis>> {
-    match key.kind {
-        Kind::Named => {
-            let members = entry.node.table(&format!("`{}`", key.name), &format!("{} = {{ name = 1 }}", key.name))?;
-            members.iter().map(|member| axis(key, member, machine)).collect()
-        }
-        _ => Ok(vec![axis(key, entry, machine)?]),
+    if !key.form.is_table_of_names() {
+        return Ok(vec![axis(key, entry, machine)?]);
     }
+    let members = entry.node.table(&format!("`{}`", key.name), &format!("{} = {{ name = 1 }}", key.name))?;
+    members.iter().map(|member| axis(key, member, machine)).collect()
 }
 
 fn axis(key: &'static Key, entry: &Entry, machine: Machine) -> Checked<Axis> {
@@ -49,11 +51,11 @@ fn axis(key: &'static Key, entry: &Entry, machine: Machine) -> Checked<Axis> {
     for item in items {
         let mut param = value::read(key, item, machine)?;
         param.swept = matches!(entry.node.value, Value::List(_));
-        if let Kind::Named = key.kind {
-            check_name(key.name, entry)?;
+        if key.form.is_table_of_names() {
+            check_name(key, entry)?;
             param.key = entry.name.clone();
         }
-        if key.name == "command" && param.swept && param.written.starts_with(['-', '{']) {
+        if *key == Command::command.key && param.swept && param.written.starts_with(['-', '{']) {
             return item.at.refuse(
                 "a list of commands is a sweep, not a command's words",
                 "write the whole command as one string",
@@ -62,15 +64,18 @@ fn axis(key: &'static Key, entry: &Entry, machine: Machine) -> Checked<Axis> {
         if !seen.insert(param.written.clone()) {
             return item.at.refuse(format!("the sweep of `{}` has {} twice", entry.name, param.shown), "remove one");
         }
-        axis.push(Choice { key: key.name, param, key_at: entry.at, at: item.at });
+        axis.push(Choice { key, param, key_at: entry.at, at: item.at });
     }
     Ok(axis)
 }
 
-fn check_name(table: &str, entry: &Entry) -> Checked<()> {
+fn check_name(table: &Key, entry: &Entry) -> Checked<()> {
     if entry.name.is_empty() || !entry.name.chars().all(|c| c.is_alphanumeric() || c == '_' || c == '-') {
-        entry.at.refuse(format!("`{}` cannot be a name in `{table}`", entry.name), "use letters, digits, `_` and `-`")
-    } else if table == "params" && (entry.name == "file" || entry.name == "out") {
+        entry.at.refuse(
+            format!("`{}` cannot be a name in `{}`", entry.name, table.name),
+            "use letters, digits, `_` and `-`",
+        )
+    } else if *table == OwnCode::params.key && (entry.name == "file" || entry.name == "out") {
         entry.at.refuse(format!("`{}` is filled in by labrun", entry.name), "give the parameter another name")
     } else {
         Ok(())
@@ -106,11 +111,11 @@ pub fn check_count(cases: usize, at: At) -> Checked<()> {
 pub struct Picks<'a>(pub Vec<&'a Choice>);
 
 impl<'a> Picks<'a> {
-    pub fn get(&self, key: &str) -> Option<&'a Choice> {
+    pub fn get(&self, key: &Key) -> Option<&'a Choice> {
         self.0.iter().find(|choice| choice.key == key).copied()
     }
 
-    pub fn value<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
+    pub fn value<T: DeserializeOwned>(&self, key: &Key) -> Option<T> {
         self.get(key).map(|choice| value::typed(&choice.param))
     }
 

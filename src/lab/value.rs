@@ -1,9 +1,9 @@
-//! Reads one value as its key's kind, into the one spelling that ids and selections compare.
+//! Reads one value as its key's form, into the one spelling that ids and selections compare.
 
-use super::keys::{Key, Keyed, Kind, MAX_THREADS};
+use super::keys::{Keyed, MAX_THREADS};
 use super::node::{Node, Value, normal};
 use super::problem::{Checked, suggest};
-use crate::model::{Host, Param};
+use crate::model::{EntryPoint, Form, Host, Key, Param};
 use crate::units::{self, Bytes, MIB};
 use serde::de::DeserializeOwned;
 use serde_json::json;
@@ -30,47 +30,58 @@ fn plain(value: serde_json::Value, text: impl ToString) -> Reading {
 
 pub fn read(key: &Key, node: &Node, machine: Machine) -> Checked<Param> {
     let text = node.text(key.name)?;
-    let reading = match key.kind {
-        Kind::Text | Kind::Texts | Kind::Nested if text.trim().is_empty() => Err("it is empty".into()),
-        Kind::Text | Kind::Texts | Kind::Nested => Ok(plain(json!(text.trim()), text.trim())),
-        Kind::Named => Ok(as_written(node, &text)),
-        Kind::Flag => flag(&text),
-        Kind::Count { min, max } => count(&text, min, max),
-        Kind::Number => text
-            .trim()
-            .parse()
-            .ok()
-            .filter(|number: &f64| number.is_finite())
-            .map(|number| plain(json!(number), number))
-            .ok_or("it must be a finite number".into()),
-        Kind::Size { min, max } => size(key.name, &text, min..=max, machine),
-        Kind::Duration => units::parse_duration(&text).map(|nanos| plain(json!(nanos), nanos)),
-        Kind::Percent => percent(&text),
-        Kind::Choice(words) => word(key.name, &text, &words()),
-        Kind::Threads if normal(&text, "-") == "cores" => {
-            Ok((json!(machine.cores), "cores".into(), machine.cores.to_string()))
-        }
-        Kind::Threads => count(&text, 1, MAX_THREADS).map_err(|limits| format!("{limits}, or \"cores\"")),
-        Kind::Cpus => cpus(&text),
-    };
-    let (value, written, shown) =
-        reading.map_err(|next_step| node.at.problem(format!("`{}` cannot be `{text}`", key.name), next_step))?;
+    let (value, written, shown) = read_as(key.form, key.name, node, &text, machine)
+        .map_err(|next_step| node.at.problem(format!("`{}` cannot be `{text}`", key.name), next_step))?;
     Ok(Param { key: key.name.into(), value, written, shown, swept: false })
 }
 
-/// A value that [`read`] has checked, as the type that its kind stands for.
+fn read_as(form: Form, key: &str, node: &Node, text: &str, machine: Machine) -> Result<Reading, String> {
+    match form {
+        Form::Text | Form::Texts | Form::Nested if text.trim().is_empty() => Err("it is empty".into()),
+        Form::Text | Form::Texts | Form::Nested => Ok(plain(json!(text.trim()), text.trim())),
+        Form::Parameters | Form::Variables => Ok(as_written(node, text)),
+        Form::Flag => flag(text),
+        Form::Count { min, max } => count(text, min, max),
+        Form::Number => match text.trim().parse::<f64>() {
+            Ok(number) if number.is_finite() => Ok(plain(json!(number), number)),
+            _ => Err("it must be a finite number".into()),
+        },
+        Form::Size { min, max } => size(key, text, min..=max, machine),
+        Form::Duration => units::parse_duration(text).map(|nanos| plain(json!(nanos), nanos)),
+        Form::Percent => percent(text),
+        Form::Words(words) => word(key, text, &words()),
+        Form::Threads if normal(text, "-") == "cores" => {
+            Ok((json!(machine.cores), "cores".into(), machine.cores.to_string()))
+        }
+        Form::Threads => count(text, 1, MAX_THREADS).map_err(|limits| format!("{limits}, or \"cores\"")),
+        Form::Cpus => cpus(text),
+        Form::EntryPoint => Ok(plain(json!(EntryPoint::try_from(text.to_owned())?), text.trim())),
+        Form::AnyOf(forms) => {
+            let mut next_steps = Vec::new();
+            for form in forms {
+                match read_as(*form, key, node, text, machine) {
+                    Ok(reading) => return Ok(reading),
+                    Err(next_step) => next_steps.push(next_step),
+                }
+            }
+            Err(next_steps.join("; or "))
+        }
+    }
+}
+
+/// A value that [`read`] has checked, as the type that its form stands for.
 pub fn typed<T: DeserializeOwned>(param: &Param) -> T {
     T::deserialize(&param.value)
-        .unwrap_or_else(|error| panic!("the kind of `{}` does not match its type: {error}", param.key))
+        .unwrap_or_else(|error| panic!("the form of `{}` does not match its type: {error}", param.key))
 }
 
 impl Keyed<'_> {
-    pub fn value<T: DeserializeOwned>(&self, name: &str, machine: Machine) -> Checked<Option<T>> {
-        self.get(name).map(|(key, entry)| Ok(typed(&read(key, &entry.node, machine)?))).transpose()
+    pub fn value<T: DeserializeOwned>(&self, key: &Key, machine: Machine) -> Checked<Option<T>> {
+        self.entry(key).map(|entry| Ok(typed(&read(key, &entry.node, machine)?))).transpose()
     }
 
-    pub fn texts(&self, name: &str) -> Checked<Vec<String>> {
-        self.entry(name).into_iter().flat_map(|entry| entry.node.items()).map(|item| item.text(name)).collect()
+    pub fn texts(&self, key: &Key) -> Checked<Vec<String>> {
+        self.entry(key).into_iter().flat_map(|entry| entry.node.items()).map(|item| item.text(key.name)).collect()
     }
 }
 

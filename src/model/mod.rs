@@ -4,11 +4,13 @@
 
 pub mod command;
 mod host;
+mod key;
 mod plan;
 mod sample;
 mod settings;
 
 pub use host::*;
+pub use key::*;
 pub use plan::*;
 pub use sample::*;
 pub use settings::*;

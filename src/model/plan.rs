@@ -1,6 +1,6 @@
 //! A lab with every sweep multiplied out and every default filled in.
 
-use super::{Code, Settings};
+use super::{Arm, OwnCode, Settings};
 use crate::units::{Bytes, Nanos};
 use serde::{Deserialize, Serialize};
 use strum::{Display, VariantArray};
@@ -60,11 +60,12 @@ impl Experiment {
             _ => None,
         });
         let arms = self.cases().flat_map(|case| {
-            let code = case.settings.code.as_ref().map(|code| match code {
-                Code::Command { command, .. } => command.clone(),
-                Code::Python { script, function, interpreter } => format!("{interpreter} {script}:{function}"),
-            });
-            case.settings.prepare.clone().into_iter().chain(code)
+            let code = match &case.settings.arm {
+                Arm::BuiltIn(_) => None,
+                Arm::Command(arm) => Some(arm.command.clone()),
+                Arm::Function(arm) => Some(format!("{} {}", arm.interpreter, arm.python)),
+            };
+            case.settings.own_code().into_iter().flat_map(OwnCode::steps).cloned().chain(code)
         });
         let mut seen = std::collections::HashSet::new();
         let all = self.build.iter().chain(&self.versions).cloned().chain(generators).chain(arms);

@@ -1,5 +1,7 @@
 //! Reads a run folder, keeping what is whole and naming what is not.
 
+mod migrate;
+
 use super::{
     ENDINGS_FILE, FORMAT, Folder, HEADER_FILE, Header, LAB_DIR, LabFiles, REVISION_DIR, REVISION_FILE, Revision,
     Rounds, SAMPLES_FILE,
@@ -118,7 +120,13 @@ fn read_header(folder: &Folder) -> Result<Header> {
         format <= FORMAT,
         "{place} is in evidence format {format}, and this labrun reads up to {FORMAT}: upgrade labrun"
     );
-    let header: Header = serde_json::from_slice(&bytes).with_context(damaged)?;
+    let header: Header = if format == 1 {
+        let mut stored = serde_json::from_slice(&bytes).with_context(damaged)?;
+        migrate::from_format_1(&mut stored);
+        serde_json::from_value(stored).with_context(damaged)?
+    } else {
+        serde_json::from_slice(&bytes).with_context(damaged)?
+    };
     let experiment = &header.plan.experiment;
     let fixtures = experiment.fixtures.len();
     let sound = experiment.scenarios.iter().all(|scenario| {

@@ -5,7 +5,7 @@ use super::templates::{Templates, explain};
 use super::view::View;
 use super::{answer, chart, findings, source, text};
 use crate::analysis::{CaseStatus, CaveatKind, Limit};
-use crate::model::{Check, Code, Method, StoppedBy};
+use crate::model::{Check, Method, StoppedBy};
 use crate::record::LAB_DIR;
 use anyhow::Result;
 use minijinja::{Value, context};
@@ -67,9 +67,9 @@ fn scenarios(desk: &Desk) -> Value {
         let settings = || view.scenarios()[index].cases.iter().map(|case| &case.settings);
         context! {
             uses => context! {
-                maps => view.scenarios()[index].fixture.is_some() && settings().any(|settings| settings.method == Some(Method::Mmap) || settings.code.is_some()),
-                python => settings().any(|settings| matches!(settings.code, Some(Code::Python { .. }))),
-                commands => settings().any(|settings| matches!(settings.code, Some(Code::Command { .. }))),
+                maps => view.scenarios()[index].fixture.is_some() && settings().any(|settings| settings.method() == Some(Method::Mmap) || settings.is_own_code()),
+                python => settings().any(|settings| settings.function().is_some()),
+                commands => settings().any(|settings| settings.command().is_some()),
             },
             id => &view.scenarios()[index].id,
             label => view.scenario_label(index, None),

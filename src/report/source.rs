@@ -3,7 +3,7 @@
 use super::fields::unknown;
 use super::text;
 use super::view::View;
-use crate::model::{Case, Code};
+use crate::model::{Arm, Case, Command, Function};
 use minijinja::{Error, context};
 use std::collections::HashSet;
 
@@ -29,13 +29,13 @@ impl Listing {
 /// The source of an arm, or a whole file of the lab. `None` for a built-in arm, or a file that is not text.
 pub fn named(view: &View, name: &str) -> Result<Option<Listing>, Error> {
     let cases = || view.header.plan.experiment.cases();
-    match cases().find(|case| case.arm == name).map(|case| (case, &case.settings.code)) {
-        Some((_, Some(Code::Python { script, function, .. }))) => {
-            Ok(file(view, script).map(|whole| narrowed(whole, function)))
+    match cases().find(|case| case.arm == name).map(|case| (case, &case.settings.arm)) {
+        Some((_, Arm::Function(Function { python, .. }))) => {
+            Ok(file(view, &python.source).map(|whole| narrowed(whole, &python.function)))
         }
-        Some((case, Some(Code::Command { command, .. }))) => Ok(script_of(view, case)
+        Some((case, Arm::Command(Command { command, .. }))) => Ok(script_of(view, case)
             .or_else(|| Some(Listing { title: name.to_owned(), language: "sh", text: command.clone() }))),
-        Some((_, None)) => Ok(None),
+        Some((_, Arm::BuiltIn(_))) => Ok(None),
         // Before a run, the files that it will keep are not known.
         None if view.header.lab_files.iter().any(|file| file == name)
             || view.header.lab_files.is_empty() && name.contains('.') =>
@@ -54,9 +54,10 @@ pub fn scripts(view: &View) -> Vec<Listing> {
 }
 
 fn script_of(view: &View, case: &Case) -> Option<Listing> {
-    match case.settings.code.as_ref()? {
-        Code::Python { script, .. } => file(view, script),
-        Code::Command { command, .. } => shell_words::split(command).ok()?.iter().find_map(|word| file(view, word)),
+    match &case.settings.arm {
+        Arm::BuiltIn(_) => None,
+        Arm::Function(arm) => file(view, &arm.python.source),
+        Arm::Command(arm) => shell_words::split(&arm.command).ok()?.iter().find_map(|word| file(view, word)),
     }
 }
 

@@ -248,7 +248,8 @@ impl View {
 pub fn case_label(case: &Case, without: Option<&str>) -> String {
     let params = case.params.iter().filter(|param| param.swept && Some(param.key.as_str()) != without);
     let speaks_for_itself = |param: &Param| {
-        matches!(param.key.as_str(), "chunk" | "cache" | "method") && !case.settings.params.contains_key(&param.key)
+        matches!(param.key.as_str(), "chunk" | "cache" | "method")
+            && !case.settings.own_code().is_some_and(|own| own.params.contains_key(&param.key))
             || param.key == "chunk" && param.shown.ends_with('B')
     };
     let shown = params.map(|param| match speaks_for_itself(param) {

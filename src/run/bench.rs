@@ -8,11 +8,13 @@ use super::programs::{Files, Programs};
 use super::schedule::{Outlook, Sampler};
 use super::state::{self, CacheKeeper};
 use super::{Observer, Places, Scratch, memory, output};
-use crate::arm::{self, BuiltIn, Job, ProgramFailed, Reply, Task, Unsupported};
+use crate::arm::{self, BuiltInJob, Job, ProgramFailed, Reply, Task, Unsupported};
 use crate::cache;
 use crate::interrupt::{self, Interrupted};
 use crate::lab::Lab;
-use crate::model::{CacheProof, CacheState, Check, Ending, Kind, Measured, Sample, Scenario, Settings, Source, Status};
+use crate::model::{
+    Arm, CacheProof, CacheState, Check, Ending, Kind, Measured, Sample, Scenario, Settings, Source, Status,
+};
 use crate::record::Recorder;
 use anyhow::{Context, Result, anyhow, bail};
 use std::fs;
@@ -129,7 +131,7 @@ impl<'a> Bench<'a> {
 
     /// After `mv {file} {out}`, the output is all that is left of the user's file, and is kept.
     fn clear_output(&mut self, settings: &Settings, out: &Path) -> Result<()> {
-        let at_risk = self.users_file().filter(|_| settings.code.is_some() && !output::is_empty(out));
+        let at_risk = self.users_file().filter(|_| settings.is_own_code() && !output::is_empty(out));
         let cleared = match at_risk {
             Some(path) if matches!(self.inspect_fixture(), Ok(Condition::Lost) | Err(_)) => {
                 output::rescue(out, self.output_place(settings).parent()).map(|shelter| {
@@ -198,18 +200,19 @@ impl<'a> Bench<'a> {
         let files =
             Files { fixture: fixture.map(|fixture| (fixture.survey.root.as_path(), fixture.facts.bytes.0)), out };
         let group = settings.memory_limit.map(|limit| self.limits.group(limit)).transpose()?;
-        if settings.has_output() || settings.code.is_some() {
+        if settings.has_output() || settings.is_own_code() {
             output::prepare(out).map_err(|error| Fatal(format!("cannot make a folder for the output: {error}")))?;
         }
-        if let Some(script) = &settings.prepare {
+        if let Some(script) = settings.own_code().and_then(|own| own.prepare.as_ref()) {
             outcome(self.programs.prepare(script, settings, &files, timeout)?).context("`prepare` failed")?;
         }
-        let task = match &settings.code {
-            Some(code) => self.programs.task(code, settings, &files)?,
-            None => {
+        let task = match &settings.arm {
+            Arm::Command(arm) => self.programs.command_task(arm, settings, &files)?,
+            Arm::Function(arm) => self.programs.function_task(arm, settings, &files)?,
+            Arm::BuiltIn(_) => {
                 let input = fixture.map(|fixture| fixture.input.clone());
-                Task::BuiltIn(Box::new(BuiltIn {
-                    settings: settings.clone(),
+                Task::BuiltIn(Box::new(BuiltInJob {
+                    workload: settings.workload().unwrap_or_default(),
                     input,
                     output: out.to_owned(),
                     seed: self.lab.plan.experiment.rules.seed,
@@ -263,7 +266,7 @@ impl Sampler for Bench<'_> {
     fn take(&mut self, case: usize, kind: Kind, round: u32) -> Result<Sample> {
         interrupt::check()?;
         let settings = &self.plan().cases[case].settings;
-        let (is_users, out) = (settings.code.is_some(), self.out(settings));
+        let (is_users, out) = (settings.is_own_code(), self.out(settings));
         let mut sample = Sample::blank(self.scenario, case, kind, round);
         // The user's code is blamed for a change only if there was none before it ran.
         let was_lost =

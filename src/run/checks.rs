@@ -37,22 +37,23 @@ impl References {
         settings: &Settings,
         fixture: Option<&Prepared>,
     ) -> Result<(Option<Reference>, bool)> {
-        let Some(work) = settings.work else { return Ok((None, false)) };
-        let binds = settings.code.is_none() || experiment.rules.answers == Answers::Agree;
+        let Some(workload) = settings.workload() else { return Ok((None, false)) };
+        let work = workload.work;
+        let binds = !settings.is_own_code() || experiment.rules.answers == Answers::Agree;
         let needs_answer = binds && work.has_answer() && scenario.expect.is_none();
         let key = (
             scenario.fixture,
             work,
             settings.offset,
             settings.length,
-            settings.reads.map(|reads| (reads, settings.chunk)),
+            workload.how.reads.map(|reads| (reads, workload.how.chunk)),
             needs_answer,
         );
         let is_new = !self.0.contains_key(&key);
         if is_new {
             self.0.insert(
                 key,
-                arm::reference(fixture.map(|fixture| &fixture.input), settings, experiment.rules.seed, needs_answer)?,
+                arm::reference(fixture.map(|fixture| &fixture.input), &workload, experiment.rules.seed, needs_answer)?,
             );
         }
         Ok((self.0.get(&key).cloned(), is_new && needs_answer))
@@ -76,7 +77,7 @@ impl Checker<'_> {
             .as_ref()
             .map(|reference| reference.bytes)
             .filter(|_| self.fixture.is_some() || self.settings.has_output());
-        if self.settings.code.is_some() {
+        if self.settings.is_own_code() {
             measured.bytes = expected_bytes.or(self.fixture.map(|fixture| fixture.facts.bytes));
             measured.answer = measured.answer.take().map(arm::condense);
         } else if measured.bytes != expected_bytes {
@@ -89,7 +90,7 @@ impl Checker<'_> {
         let of_output = self.settings.has_output().then(|| self.check_output(measured)).transpose()?;
         let of_answer = self.check_answer(measured.answer.as_deref())?;
         let otherwise = match measured.answer.as_deref() {
-            _ if self.settings.code.is_none() => Check::ByteCount,
+            _ if !self.settings.is_own_code() => Check::ByteCount,
             None | Some("") => Check::Unchecked,
             Some(_) => Check::Itself,
         };
@@ -117,7 +118,7 @@ impl Checker<'_> {
 
     fn check_output(&self, measured: &mut Measured) -> Result<Check> {
         let output = Output::of(self.fixture.map(|fixture| &fixture.input), self.out)?;
-        if self.settings.direct && self.settings.code.is_none() {
+        if self.settings.direct && !self.settings.is_own_code() {
             // Cutting off a padded tail may bring each file's last page in.
             let paths = output.paths();
             if matches!(cache::residency(&paths), Ok(cache::Residency::Known { resident, total }) if resident > paths.len() as u64 + total / 10)
@@ -125,10 +126,11 @@ impl Checker<'_> {
                 bail!(Unsupported("direct I/O did not bypass the cache: the file system buffered the writes".into()));
             }
         }
-        let verified = match self.settings.work {
-            Some(Work::Copy) => arm::verify_copy(&output, self.settings).map(|cloned| (cloned, Check::Source)),
-            _ => arm::verify_write(&output, self.settings, self.seed)
-                .map(|()| (false, if self.settings.code.is_some() { Check::ByteCount } else { Check::ReadBack })),
+        let workload = self.settings.workload().unwrap_or_default();
+        let verified = match workload.work {
+            Work::Copy => arm::verify_copy(&output, &workload).map(|cloned| (cloned, Check::Source)),
+            _ => arm::verify_write(&output, &workload, self.seed)
+                .map(|()| (false, if self.settings.is_own_code() { Check::ByteCount } else { Check::ReadBack })),
         };
         interrupt::check()?;
         let check;

@@ -83,7 +83,7 @@ impl Inputs {
             let keeps = places.keep && matches!(fixture.source, Source::Generated(_));
             let root = match &fixture.source {
                 Source::Path { path } => {
-                    observer.notice(&match experiment.cases().any(|case| case.settings.code.is_some()) {
+                    observer.notice(&match experiment.cases().any(|case| case.settings.is_own_code()) {
                         true => format!("{path} will be evicted from the page cache. Your code gets it, not a copy"),
                         false => format!("{path} is only read, but will be evicted from the page cache"),
                     });

@@ -28,7 +28,7 @@ impl Budget {
             .map_or(0, |fixture| fixture.facts.bytes.0);
         let buffers = buffer_bytes(settings, fixture);
         let fits = |bytes: u64| bytes.saturating_add(RESERVE) <= room.0 / 20 * 19;
-        let (what, needed, remedy) = match settings.method {
+        let (what, needed, remedy) = match settings.method() {
             _ if fits(cached.saturating_add(buffers)) => return Ok(()),
             _ if !fits(cached) => {
                 ("a warm cache", cached, "cache = \"steady\" is the state for a file larger than memory")
@@ -46,18 +46,18 @@ impl Budget {
 }
 
 fn buffer_bytes(settings: &Settings, fixture: Option<&Prepared>) -> u64 {
+    let Some(how) = settings.built_in() else { return 0 };
     let largest_file = fixture.and_then(|fixture| fixture.survey.sizes.iter().max().copied());
-    let at_once =
-        if fixture.is_some_and(|fixture| fixture.survey.is_tree()) { settings.threads.unwrap_or(1) } else { 1 };
+    let at_once = if fixture.is_some_and(|fixture| fixture.survey.is_tree()) { how.threads } else { 1 };
     let part = settings.length.map(|length| length.0).or(largest_file).unwrap_or(0).saturating_mul(at_once.into());
-    let slots = u64::from(settings.depth.unwrap_or(1) * settings.threads.unwrap_or(1));
-    let chunks = settings.chunk.map_or(0, |chunk| chunk.0 * slots);
-    match settings.method {
-        Some(Method::ReadAll) => part,
-        Some(_) if settings.work == Some(crate::model::Work::Write) => chunks,
-        Some(Method::IoUring) if settings.direct => chunks,
+    let slots = u64::from(how.depth.unwrap_or(1) * how.threads);
+    let chunks = how.chunk.map_or(0, |chunk| chunk.0 * slots);
+    match how.method {
+        Method::ReadAll => part,
+        _ if settings.work == Some(crate::model::Work::Write) => chunks,
+        Method::IoUring if settings.direct => chunks,
         // Pages of a buffer that no read reaches are never allocated.
-        Some(Method::Read | Method::IoUring) => chunks.min(part),
+        Method::Read | Method::IoUring => chunks.min(part),
         _ => 0,
     }
 }

@@ -6,7 +6,7 @@ use crate::arm::{CommandJob, Job, PythonJob, Reply, Task};
 use crate::interrupt;
 use crate::lab;
 use crate::model::command::{self, Invocation, Values};
-use crate::model::{AnswerFrom, Code, Experiment, Kind, Settings};
+use crate::model::{AnswerFrom, Command, Experiment, Function, Kind, Settings, Timer};
 use crate::record::Version;
 use crate::units::GIB;
 use anyhow::{Context, Result, anyhow, bail};
@@ -37,11 +37,15 @@ impl Files<'_> {
     fn arguments(&self, settings: &Settings) -> BTreeMap<String, serde_json::Value> {
         let paths = self.fixture.map(|(path, _)| ("file", path)).into_iter().chain([("out", self.out)]);
         settings
-            .params
-            .clone()
+            .own_code()
             .into_iter()
+            .flat_map(|own| own.params.clone())
             .chain(paths.map(|(name, path)| (name.to_owned(), path.to_string_lossy().into())))
             .collect()
+    }
+
+    fn output_limit(&self) -> u64 {
+        OUTPUT_LIMIT.saturating_add(self.fixture.map_or(0, |(_, size)| size.saturating_mul(OUTPUT_PER_INPUT)))
     }
 
     pub fn values(&self, settings: &Settings) -> Values {
@@ -51,8 +55,9 @@ impl Files<'_> {
 
 fn with_env(mut invocation: Invocation, settings: Option<&Settings>, values: &Values) -> Invocation {
     let own = settings
+        .and_then(Settings::own_code)
         .into_iter()
-        .flat_map(|settings| &settings.env)
+        .flat_map(|own| &own.env)
         .map(|(name, value)| (name.clone(), command::fill(value, values)));
     invocation.env.extend([nested_lock()].into_iter().chain(own));
     invocation
@@ -63,50 +68,35 @@ impl Programs {
         Programs { dir: lab_dir.to_owned(), interpreters: BTreeMap::new() }
     }
 
-    pub fn task(&self, code: &Code, settings: &Settings, files: &Files) -> Result<Task> {
-        let (values, dir) = (files.values(settings), self.dir.clone());
-        let output_limit =
-            OUTPUT_LIMIT.saturating_add(files.fixture.map_or(0, |(_, size)| size.saturating_mul(OUTPUT_PER_INPUT)));
-        Ok(match code {
-            Code::Command { command, shell, answer, self_timed } => {
-                let invocation = if *shell {
-                    command::with_shell(command, &values)
-                } else {
-                    command::without_shell(command, &values)?
-                };
-                Task::Command(CommandJob {
-                    invocation: with_env(invocation, Some(settings), &values),
-                    dir,
-                    answer: *answer,
-                    self_timed: *self_timed,
-                    output_limit,
-                })
-            }
-            Code::Python { script, function, interpreter } => {
-                let program = self.interpreters[interpreter].clone().map_err(|why| anyhow!(why))?;
-                let is_used_elsewhere = |name: &str| {
-                    settings.prepare.iter().chain(settings.env.values()).any(|text| command::mentions(text, name))
-                };
-                Task::Python(PythonJob {
-                    invocation: with_env(
-                        Invocation { words: vec![program], env: BTreeMap::new() },
-                        Some(settings),
-                        &values,
-                    ),
-                    script: lab::place(&dir, script),
-                    function: function.clone(),
-                    arguments: files.arguments(settings),
-                    required: settings
-                        .params
-                        .keys()
-                        .filter(|name| !settings.shared_params.contains(name) && !is_used_elsewhere(name))
-                        .cloned()
-                        .collect(),
-                    dir,
-                    output_limit,
-                })
-            }
-        })
+    pub fn command_task(&self, arm: &Command, settings: &Settings, files: &Files) -> Result<Task> {
+        let values = files.values(settings);
+        let invocation = if arm.shell {
+            command::with_shell(&arm.command, &values)
+        } else {
+            command::without_shell(&arm.command, &values)?
+        };
+        Ok(Task::Command(CommandJob {
+            invocation: with_env(invocation, Some(settings), &values),
+            dir: self.dir.clone(),
+            answer: arm.answer,
+            self_timed: arm.timer == Timer::Own,
+            output_limit: files.output_limit(),
+        }))
+    }
+
+    pub fn function_task(&self, arm: &Function, settings: &Settings, files: &Files) -> Result<Task> {
+        let program = self.interpreters[&arm.interpreter].clone().map_err(|why| anyhow!(why))?;
+        let invocation = Invocation { words: vec![program], env: BTreeMap::new() };
+        let is_required = |name: &&String| !arm.own.shared_params.contains(name) && !settings.mentions(name);
+        Ok(Task::Python(PythonJob {
+            invocation: with_env(invocation, Some(settings), &files.values(settings)),
+            script: lab::place(&self.dir, &arm.python.source),
+            function: arm.python.function.clone(),
+            arguments: files.arguments(settings),
+            required: arm.own.params.keys().filter(is_required).cloned().collect(),
+            dir: self.dir.clone(),
+            output_limit: files.output_limit(),
+        }))
     }
 
     /// The reply to a command that is not an arm.
@@ -151,7 +141,7 @@ impl Programs {
             versions.push(Version { command: script.clone(), output });
         }
         for case in experiment.cases() {
-            if let Some(Code::Python { interpreter, .. }) = &case.settings.code
+            if let Some(Function { interpreter, .. }) = case.settings.function()
                 && !self.interpreters.contains_key(interpreter)
             {
                 let found = self.resolve(interpreter);
@@ -173,9 +163,9 @@ impl Programs {
     pub fn hashes(&self, experiment: &Experiment) -> BTreeMap<String, String> {
         let mut named = BTreeMap::new();
         for settings in experiment.cases().map(|case| &case.settings) {
-            let Some(Code::Command { command, .. }) = &settings.code else { continue };
+            let Some(Command { command, own, .. }) = settings.command() else { continue };
             let values = Files { fixture: None, out: Path::new("") }.values(settings);
-            let own_path = settings.env.get("PATH").map(|path| command::fill(path, &values).into());
+            let own_path = own.env.get("PATH").map(|path| command::fill(path, &values).into());
             let search_path = own_path.or_else(|| std::env::var_os("PATH"));
             for name in command::possible_names(&command::fill(command, &values)) {
                 named.entry(name.to_owned()).or_insert_with(|| search_path.clone());

@@ -121,9 +121,12 @@ pub fn run(
         round += 1;
     };
     for case in schedule.alive.clone() {
-        for (kind, _) in [(Kind::Latency, scenario.cases[case].settings.latency), (Kind::Trace, experiment.syscalls)]
-            .into_iter()
-            .filter(|(_, wanted)| *wanted)
+        for (kind, _) in [
+            (Kind::Latency, scenario.cases[case].settings.built_in().is_some_and(|how| how.latency)),
+            (Kind::Trace, experiment.syscalls),
+        ]
+        .into_iter()
+        .filter(|(_, wanted)| *wanted)
         {
             schedule.sample(case, kind, 0)?;
         }

@@ -167,7 +167,7 @@ fn prove_cold(fixture: &Prepared) -> Result<()> {
 
 /// The least that storage must deliver when a built-in arm really reads from it. Compression lowers it.
 fn least_from_storage(fixture: &Prepared, settings: &Settings, measured: &Measured) -> u64 {
-    let reads_data = settings.code.is_none() && settings.work != Some(Work::Write) && !measured.cloned;
+    let reads_data = !settings.is_own_code() && settings.work != Some(Work::Write) && !measured.cloned;
     let bytes = measured.bytes.filter(|_| reads_data && !fixture.facts.has_holes).map_or(0, |bytes| bytes.0);
     let storage = &fixture.facts.storage;
     let may_compress = ["zfs", "squashfs", "erofs"].contains(&storage.file_system.as_str())
@@ -197,7 +197,7 @@ fn judge_warm(fixture: &Prepared, settings: &Settings, proof: &CacheProof, measu
         }
         Some(read) if read.0 > allowed => {
             let hint =
-                if settings.code.is_some() { " (if it bypasses the cache on purpose, say direct = true)" } else { "" };
+                if settings.is_own_code() { " (if it bypasses the cache on purpose, say direct = true)" } else { "" };
             Some(format!("the cache was not warm: the sample read {} from storage{hint}", read.rounded()))
         }
         _ => None,
@@ -207,7 +207,7 @@ fn judge_warm(fixture: &Prepared, settings: &Settings, proof: &CacheProof, measu
 fn judge_cold(fixture: &Prepared, settings: &Settings, proof: &CacheProof, measured: &Measured) -> Option<String> {
     let hidden = proof.resident_before.is_none() && fixture.facts.bytes.0 > 0;
     // How much the user's code reads is its own affair, unless its reads are the only proof there is.
-    let least = if hidden && settings.code.is_some() {
+    let least = if hidden && settings.is_own_code() {
         fixture.facts.bytes.0 / 2
     } else {
         least_from_storage(fixture, settings, measured).max(hidden.into())

@@ -54,7 +54,9 @@ fn a_lead_that_becomes_a_tie_has_changed_and_runs_of_one_setup_get_a_warning() {
 #[test]
 fn a_swap_between_two_cases_is_found_when_both_still_beat_the_baseline() {
     let lab = "[fixtures]\ndata = { size = '1MiB' }\n[arms]\nread = { chunk = ['4KiB', '8KiB', '16KiB'] }";
-    let run = |times: [f64; 3]| script(lab).timed(|_, case| times[(case.settings.chunk.unwrap().0 / 8192) as usize]);
+    let run = |times: [f64; 3]| {
+        script(lab).timed(|_, case| times[(case.settings.built_in().unwrap().chunk.unwrap().0 / 8192) as usize])
+    };
     let found = Shelf::of([run([40.0, 10.0, 20.0]), run([40.0, 20.0, 10.0])]).json();
     let changed = &found["scenarios"][0]["changed_rankings"];
     assert_eq!(

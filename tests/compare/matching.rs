@@ -56,7 +56,7 @@ fn cores_and_shares_of_ram_match_as_written_and_compare_by_throughput() {
     let run = |host| {
         resolved_on(host, lab, |scenario, case| {
             let gib = scenario.params[0].value.as_f64().unwrap() / GIB as f64;
-            1000.0 * gib / f64::from(case.settings.threads.unwrap_or(1))
+            1000.0 * gib / f64::from(case.settings.threads())
         })
     };
     let shelf = Shelf::of([run(host()), run(big)]);

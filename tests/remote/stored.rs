@@ -66,7 +66,8 @@ fn a_format_1_run_is_compared_published_and_rerun_with_the_same_plan_fixtures_an
     space.labrun(READERS[3]).exits(0);
     let (now, then) = (space.only_run(), space.path("run"));
     let plans = [&now, &then].map(|run| {
-        let mut plan = json(run.join("run.json"))["plan"].take();
+        let record = labrun::record::Record::load(&labrun::record::Folder::new(run)).unwrap();
+        let mut plan = serde_json::to_value(record.header.plan).unwrap();
         plan["experiment"]["rules"]["rounds"].take();
         plan
     });

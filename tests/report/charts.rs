@@ -22,7 +22,7 @@ fn gallery(language: &str, arms: &[&str], chunks: usize) -> Record {
     let mut record = Script { files: &[("n.md", &notes)], noise: 0.12, ..script(&lab) }.timed(|scenario, case| {
         let mebibytes = scenario.params[0].value.as_f64().unwrap() / 1048576.0;
         let handicap = 1.0 + arms.iter().position(|arm| *arm == case.arm).unwrap() as f64 / 4.0;
-        mebibytes * (0.1 * handicap + 400.0 / case.settings.chunk.unwrap().0 as f64)
+        mebibytes * (0.1 * handicap + 400.0 / case.settings.built_in().unwrap().chunk.unwrap().0 as f64)
     });
     let lead: Vec<Sample> =
         record.samples.iter().filter(|sample| sample.scenario == 2 && sample.round == 0).cloned().collect();

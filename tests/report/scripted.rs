@@ -162,7 +162,7 @@ impl Script<'_> {
 fn sample(settings: &Settings, bytes: Option<Bytes>, nanos: u64) -> Sample {
     let is_cold = settings.cache == Some(CacheState::Cold);
     let (size, cpu) = (bytes.unwrap_or_default().0, if is_cold { nanos / 4 } else { nanos });
-    let (user, resident, faults) = match settings.method {
+    let (user, resident, faults) = match settings.method() {
         Some(Method::Mmap) => (cpu * 9 / 10, size, 64),
         Some(Method::ReadAll) => (cpu / 10, size, size / 4096),
         _ => (cpu / 5, 0, 20),
@@ -176,7 +176,7 @@ fn sample(settings: &Settings, bytes: Option<Bytes>, nanos: u64) -> Sample {
         minor_faults: faults,
         storage_read_bytes: Some(Bytes(if is_cold { size } else { 0 })),
         peak_rss_bytes: Some(Bytes(resident + 3 * MIB)),
-        io_calls: Some(settings.chunk.map_or(1, |chunk| size / chunk.0 + 1)),
+        io_calls: Some(settings.built_in().and_then(|how| how.chunk).map_or(1, |chunk| size / chunk.0 + 1)),
         ..Measured::default()
     };
     Sample {

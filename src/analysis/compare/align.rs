@@ -90,7 +90,7 @@ pub fn check_related(runs: &[Run], aligned: &[Aligned], run: usize) -> Result<()
     let shared: Vec<_> = both.map(|(a, b)| (&a.settings, &b.settings)).collect();
     let [a, b] = [&runs[0], &runs[run]];
     let names = [a, b].map(|run| &run.record.header.plan.name);
-    let alike = shared.iter().filter(|(a, b)| (a.work, a.method, &a.code) == (b.work, b.method, &b.code)).count();
+    let alike = shared.iter().filter(|(a, b)| a.work == b.work && a.subject() == b.subject()).count();
     let fewer = a.experiment().cases().count().min(b.experiment().cases().count());
     ensure!(
         names[0] == names[1] || alike == fewer,

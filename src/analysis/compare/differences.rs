@@ -2,11 +2,9 @@
 
 use super::align::Aligned;
 use super::{Run, distinct};
-use crate::model::command::as_text;
-use crate::model::{SIZE_SETTINGS, Settings, Source, Storage};
+use crate::model::{Settings, Shown, Source, Storage};
 use crate::units::Bytes;
 use serde::Serialize;
-use serde_json::Value;
 use std::collections::{BTreeMap, HashMap};
 use strum::{Display, VariantArray};
 
@@ -204,22 +202,11 @@ fn settings(runs: &[Run], aligned: &[Aligned], facts: &mut Facts) {
 
 /// Each setting by its key in a lab. One that is left at its default may be absent.
 fn flatten(settings: &Settings) -> BTreeMap<String, String> {
-    let Ok(Value::Object(fields)) = serde_json::to_value(settings) else { return BTreeMap::new() };
-    let mut flat = BTreeMap::new();
-    for (key, value) in fields {
-        match (key.as_str(), value) {
-            ("shared_params", _) | (_, Value::Null) => {}
-            ("code", Value::Object(code)) => flat.extend(code.into_iter().map(|(key, value)| (key, as_text(&value)))),
-            (_, Value::Object(table)) => {
-                flat.extend(table.iter().map(|(name, value)| (format!("{key}.{name}"), as_text(value))))
-            }
-            (_, value) => {
-                let size = value.as_u64().filter(|_| SIZE_SETTINGS.contains(&key.as_str()));
-                flat.insert(key, size.map_or_else(|| as_text(&value), |bytes| Bytes(bytes).exact()));
-            }
-        }
-    }
-    flat
+    let key = |shown: &Shown| match shown.setting.key.form.is_table_of_names() {
+        true => format!("{}.{}", shown.setting.key.name, shown.name),
+        false => shown.name.clone(),
+    };
+    settings.shown().into_iter().map(|shown| (key(&shown), shown.written)).collect()
 }
 
 fn fixtures(runs: &[Run], aligned: &[Aligned], facts: &mut Facts) {

@@ -5,7 +5,7 @@
 use super::{Mover, Part, Sink, ended_early};
 use crate::arm::job::Unsupported;
 use crate::arm::{buffer, filler};
-use crate::model::{Settings, Work};
+use crate::model::{Work, Workload};
 use crate::sys::{Direction, Ring};
 use anyhow::{Context, Result, ensure};
 use std::collections::VecDeque;
@@ -38,22 +38,22 @@ pub struct IoUring {
 }
 
 impl IoUring {
-    pub fn new(settings: &Settings, chunk: usize, seed: u64) -> Result<IoUring> {
-        let (depth, slot_len) = (settings.depth.unwrap_or(1) as usize, chunk.next_multiple_of(64));
-        let mut memory = buffer::allocate(depth * slot_len, settings.buffer)?;
-        if settings.direct {
+    pub fn new(workload: &Workload, chunk: usize, seed: u64) -> Result<IoUring> {
+        let (depth, slot_len) = (workload.how.depth.unwrap_or(1) as usize, chunk.next_multiple_of(64));
+        let mut memory = buffer::allocate(depth * slot_len, workload.how.buffer)?;
+        if workload.direct {
             // btrfs serves a direct request from the page cache when the buffer has yet to be faulted in.
             memory.fill(0);
         }
         let ring = Ring::new(memory, depth, slot_len);
         let mut ring = ring.map_err(|error| Unsupported(format!("io_uring is not available ({error}); a container's seccomp profile or kernel.io_uring_disabled can deny it")))?;
-        if settings.work == Some(Work::Write) {
+        if workload.work == Work::Write {
             (0..depth).for_each(|slot| filler::fill(ring.buffer(slot), seed));
         }
         let idle = Slot { offset: 0, len: 0, done: 0, direction: Direction::Read, began: None };
         Ok(IoUring {
             ring,
-            batch: if settings.direct { depth.div_ceil(BATCHES) } else { depth },
+            batch: if workload.direct { depth.div_ceil(BATCHES) } else { depth },
             slots: vec![idle; depth],
             free: (0..depth).rev().collect(),
             in_order: VecDeque::with_capacity(depth),
@@ -120,7 +120,7 @@ impl IoUring {
 
 impl Mover for IoUring {
     fn run(&mut self, part: &Part, sink: &mut Sink) -> Result<()> {
-        let work = part.settings.work.unwrap_or_default();
+        let work = part.workload.work;
         let source = (work != Work::Write).then(|| part.open_advised()).transpose()?;
         let direction = if source.is_some() { Direction::Read } else { Direction::Write };
         let mut spans = part.route.spans();

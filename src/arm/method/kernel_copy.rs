@@ -32,7 +32,7 @@ pub struct KernelCopy<S>(pub S);
 
 impl<S: Step> Mover for KernelCopy<S> {
     fn run(&mut self, part: &Part, sink: &mut Sink) -> Result<()> {
-        let (source, method) = (part.open()?, part.settings.method.unwrap_or_default());
+        let (source, method) = (part.open()?, part.workload.how.method);
         let output = sink.output.as_mut().expect("a copy has an output");
         for mut span in part.route.spans() {
             while !span.is_empty() {
@@ -43,12 +43,12 @@ impl<S: Step> Mover for KernelCopy<S> {
                     Ok(count) => count as u64,
                     Err(error) => match refusal(&error).filter(|_| span.start == part.route.extent().start) {
                         None => return Err(anyhow::Error::new(error).context(format!("{method} failed"))),
-                        Some(why) if !part.settings.fallback => bail!(Unsupported(format!(
+                        Some(why) if !part.workload.how.fallback => bail!(Unsupported(format!(
                             "{method} was refused: {why}. `fallback = true` would go on by read and write"
                         ))),
                         Some(_) => {
                             sink.meter.fell_back = true;
-                            let chunk = part.settings.chunk.map_or(FALLBACK_CHUNK, |chunk| chunk.0 as usize);
+                            let chunk = part.workload.how.chunk.map_or(FALLBACK_CHUNK, |chunk| chunk.0 as usize);
                             return Read::new(chunk, Buffer::Fresh)?.run(part, sink);
                         }
                     },

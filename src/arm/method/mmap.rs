@@ -20,7 +20,7 @@ impl Mover for Mmap {
         if extent.is_empty() {
             return Ok(());
         }
-        let (advice, populate) = (madvice(part.settings.advice), part.settings.populate);
+        let (advice, populate) = (madvice(part.workload.how.advice), part.workload.how.populate);
         let mut options = MmapOptions::new();
         options.offset(extent.start).len((extent.end - extent.start) as usize);
         if populate && advice.is_none() {
@@ -37,7 +37,7 @@ impl Mover for Mmap {
             let bytes = &map[(span.start - extent.start) as usize..(span.end - extent.start) as usize];
             // A copy's write times itself.
             let began = sink.meter.begin().filter(|_| sink.output.is_none());
-            if part.settings.work == Some(Work::None) {
+            if part.workload.work == Work::None {
                 // No byte of a mapping arrives until its page is touched.
                 std::hint::black_box(bytes.iter().step_by(PAGE).chain(bytes.last()).fold(0, |seen, byte| seen ^ byte));
             }

@@ -15,7 +15,7 @@ use super::meter::Meter;
 use super::output::OutputFile;
 use super::route::Route;
 use super::work::Worker;
-use crate::model::{Advice, Method, Settings, Work};
+use crate::model::{Advice, Method, Work, Workload};
 use anyhow::{Context, Result, anyhow};
 use kernel_copy::KernelCopy;
 use nix::fcntl::{PosixFadviseAdvice, posix_fadvise};
@@ -28,16 +28,16 @@ pub trait Mover {
     fn run(&mut self, part: &Part, sink: &mut Sink) -> Result<()>;
 }
 
-pub fn mover(settings: &Settings, alignment: u64, seed: u64) -> Result<Box<dyn Mover>> {
-    let chunk = settings.chunk.unwrap_or_default().0.next_multiple_of(alignment) as usize;
-    let writes = settings.work == Some(Work::Write);
-    Ok(match settings.method.unwrap_or_default() {
-        Method::Read if writes => Box::new(write::Calls::new(chunk, settings.buffer, seed)?),
+pub fn mover(workload: &Workload, alignment: u64, seed: u64) -> Result<Box<dyn Mover>> {
+    let chunk = workload.how.chunk.unwrap_or_default().0.next_multiple_of(alignment) as usize;
+    let writes = workload.work == Work::Write;
+    Ok(match workload.how.method {
+        Method::Read if writes => Box::new(write::Calls::new(chunk, workload.how.buffer, seed)?),
         Method::Mmap if writes => Box::new(write::Mapped::new(chunk, seed)?),
-        Method::Read => Box::new(read::Read::new(chunk, settings.buffer)?),
+        Method::Read => Box::new(read::Read::new(chunk, workload.how.buffer)?),
         Method::ReadAll => Box::new(read_all::ReadAll),
         Method::Mmap => Box::new(mmap::Mmap),
-        Method::IoUring => Box::new(io_uring::IoUring::new(settings, chunk, seed)?),
+        Method::IoUring => Box::new(io_uring::IoUring::new(workload, chunk, seed)?),
         Method::CopyFileRange => Box::new(KernelCopy(copy_file_range::CopyFileRange)),
         Method::Sendfile => Box::new(KernelCopy(sendfile::Sendfile)),
         Method::Splice => Box::new(KernelCopy(splice::Splice::new()?)),
@@ -51,13 +51,13 @@ pub struct Part<'a> {
     /// Of the whole file.
     pub size: u64,
     pub route: Route,
-    pub settings: &'a Settings,
+    pub workload: &'a Workload,
     pub alignment: u64,
 }
 
 impl Part<'_> {
     fn open(&self) -> Result<File> {
-        let flags = if self.settings.direct { libc::O_DIRECT } else { 0 };
+        let flags = if self.workload.direct { libc::O_DIRECT } else { 0 };
         File::options()
             .read(true)
             .custom_flags(flags)
@@ -68,7 +68,7 @@ impl Part<'_> {
     /// For methods that read through the descriptor.
     fn open_advised(&self) -> Result<File> {
         let file = self.open()?;
-        let advice = match self.settings.advice {
+        let advice = match self.workload.how.advice {
             Advice::Normal | Advice::Hugepage => return Ok(file),
             Advice::Sequential => PosixFadviseAdvice::POSIX_FADV_SEQUENTIAL,
             Advice::Random => PosixFadviseAdvice::POSIX_FADV_RANDOM,

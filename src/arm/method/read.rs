@@ -30,7 +30,7 @@ impl Mover for Read {
                 let wanted = (span.end - span.start) as usize;
                 // A direct read of the tail asks for whole blocks, and comes back short.
                 let asked =
-                    if part.settings.direct { wanted.next_multiple_of(part.alignment as usize) } else { wanted }
+                    if part.workload.direct { wanted.next_multiple_of(part.alignment as usize) } else { wanted }
                         .min(self.buffer.len());
                 let into = &mut self.buffer[..asked];
                 let began = sink.meter.begin();
@@ -46,7 +46,7 @@ impl Mover for Read {
             }
         }
         // A program that reads to the end learns of it from one more call.
-        if sequential && part.settings.length.is_none() && extent.end == part.size && extent.end % part.alignment == 0 {
+        if sequential && part.workload.length.is_none() && extent.end == part.size && extent.end % part.alignment == 0 {
             ensure!(sink.meter.call(|| file.read(&mut self.buffer))? == 0, "the file is longer than it was");
         }
         Ok(())

@@ -15,7 +15,7 @@ impl Mover for ReadAll {
         let len = (extent.end - extent.start) as usize;
         let began = sink.meter.begin();
         let (mut fresh, mut huge);
-        let bytes: &[u8] = if part.settings.buffer == Buffer::HugePages {
+        let bytes: &[u8] = if part.workload.how.buffer == Buffer::HugePages {
             huge = buffer::allocate(len, Buffer::HugePages)?;
             part.open()?.read_exact_at(&mut huge[..len], extent.start).context("read failed")?;
             &huge[..len]

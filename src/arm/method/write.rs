@@ -54,7 +54,7 @@ impl Mover for Mapped {
         }
         output.file.set_len(output.len())?;
         let mut options = MmapOptions::new();
-        if part.settings.populate {
+        if part.workload.how.populate {
             options.populate();
         }
         let mut map = sys::map_file_mut(&output.file, options.len(output.len() as usize)).context("mmap failed")?;
@@ -62,7 +62,7 @@ impl Mover for Mapped {
             let (start, bytes) = (span.start as usize, self.0.stamped(&span));
             let began = sink.meter.begin();
             map[start..start + bytes.len()].copy_from_slice(bytes);
-            if part.settings.sync == SyncMode::Each {
+            if part.workload.how.sync == SyncMode::Each {
                 map.flush_range(start, bytes.len()).context("msync failed")?;
             }
             sink.meter.end(began);

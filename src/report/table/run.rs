@@ -1,7 +1,7 @@
 //! The tables about a whole run.
 
 use super::Grid;
-use crate::model::{Case, Code, Method, SIZE_SETTINGS, Storage, Work};
+use crate::model::{Case, Method, Storage, Work};
 use crate::report::figures::{self, Unit};
 use crate::report::view::{MOST_ROWS, View};
 use crate::report::{answer, findings, text};
@@ -10,7 +10,6 @@ use minijinja::value::Serde;
 use minijinja::{Value, context};
 use std::collections::HashMap;
 
-const DEFAULT_SETTINGS: [(&str, &str); 1] = [("warm_by", "read")];
 const MOST_VALUES: usize = 5;
 
 pub fn overview(view: &View) -> Grid {
@@ -77,42 +76,38 @@ fn definition(view: &View, cases: &[&Case]) -> String {
         view.scenarios()[view.lead].cases.windows(2).any(|pair| pair[0].settings.cache != pair[1].settings.cache);
     let is_told = |key: &&String| match key.as_str() {
         "cache" => caches_differ,
-        key => {
-            !of_scenario(key) && !DEFAULT_SETTINGS.iter().any(|default| default.0 == key && values[key] == [default.1])
-        }
+        key => !of_scenario(key),
     };
     let setting = |key: &String| match &values[key][..] {
         [first, _, _, _, _, last] => format!("{key} = {first} … {last}"),
         all => format!("{key} = {}", all.join(" / ")),
     };
-    let code = cases[0].settings.code.as_ref().map(|code| match code {
-        Code::Command { command, .. } => command.clone(),
-        Code::Python { script, function, .. } => format!("{script}:{function}"),
-    });
+    let code = cases[0].settings.is_own_code().then(|| cases[0].settings.subject());
     let parts = code.map(|code| text::code(&text::shorten(&code, 300))).into_iter();
     parts.chain(keys.iter().filter(is_told).map(|key| text::markdown(&setting(key)))).collect::<Vec<_>>().join(", ")
 }
 
-/// The settings that a case has, which the record stores only where they are not the default.
+/// The settings that a case has, other than its code and the defaults.
 fn settings(case: &Case) -> Vec<(String, String)> {
-    let Ok(serde_json::Value::Object(mut fields)) = serde_json::to_value(&case.settings) else { return Vec::new() };
-    fields.retain(|key, value| !value.is_null() && !matches!(key.as_str(), "code" | "params" | "env" | "latency"));
+    let settings = &case.settings;
     // Plain writes are stored as the default method, which is named for reading.
-    if (case.settings.work, case.settings.method) == (Some(Work::Write), Some(Method::Read)) {
-        fields.shift_remove("method");
+    let is_plain_write = settings.work == Some(Work::Write) && settings.method() == Some(Method::Read);
+    let hides_its_name = is_plain_write || settings.is_own_code();
+    let mut told = Vec::new();
+    for shown in settings.shown() {
+        if shown.setting.is_reported && !(shown.setting.names_the_arm && hides_its_name) {
+            told.push((shown.name, text::shorten(&shown.value, 100)));
+        }
     }
-    fields.extend(case.settings.params.clone());
     // One value of a sweep may be the default.
-    fields.extend(case.params.iter().map(|param| (param.key.clone(), param.shown.clone().into())));
-    let show = |(key, value): (String, serde_json::Value)| {
-        let shown = match (value.as_u64(), value.as_str()) {
-            (Some(bytes), _) if SIZE_SETTINGS.contains(&key.as_str()) => Bytes(bytes).to_string(),
-            (_, Some(text)) => text::shorten(text, 100),
-            _ => value.to_string(),
-        };
-        (key, shown)
-    };
-    fields.into_iter().map(show).collect()
+    for param in &case.params {
+        let value = text::shorten(&param.shown, 100);
+        match told.iter_mut().find(|(name, _)| *name == param.key) {
+            Some((_, shown)) => *shown = value,
+            None => told.push((param.key.clone(), value)),
+        }
+    }
+    told
 }
 
 pub fn machine(view: &View) -> Grid {

@@ -1,0 +1,35 @@
+//! The settings that commands and functions share.
+
+use super::declare::{Setting, settings};
+use crate::model::Form;
+use std::collections::BTreeMap;
+
+settings! {
+    #[derive(Clone, Debug, PartialEq)]
+    pub struct OwnCode {
+        /// Values for your own code.
+        params: BTreeMap<String, serde_json::Value> = BTreeMap::new() => Setting::of(Form::Parameters);
+
+        /// Environment variables for your own code.
+        env: BTreeMap<String, String> = BTreeMap::new() => Setting::of(Form::Variables).unreported();
+
+        /// A shell command, run untimed before each sample.
+        prepare: Option<String> = None => Setting::of(Form::Text);
+    }
+    also {
+        /// The `params` that came from the top of the lab, which a function need not name.
+        shared_params: Vec<String>;
+    }
+}
+
+impl OwnCode {
+    /// The shell commands that run around a sample.
+    pub fn steps(&self) -> impl Iterator<Item = &String> {
+        self.prepare.iter()
+    }
+
+    /// Every text besides the arm's own command in which `{names}` are filled in.
+    pub fn templates(&self) -> impl Iterator<Item = &String> {
+        self.steps().chain(self.env.values())
+    }
+}
