@@ -1,8 +1,9 @@
 //! Every key that a lab may hold, other than the settings, which `model` declares: its form, and a line of help.
 
+use super::measures::unit_words;
 use super::node::{Entry, normal};
 use super::problem::{Checked, suggest};
-use crate::model::{Answers, Content, Form, Key, MAX_SIZE, Settings};
+use crate::model::{Answers, Better, Content, Form, Key, MAX_SIZE, Settings};
 use std::sync::LazyLock;
 
 pub const MAX_LAB_BYTES: u64 = 1 << 20;
@@ -42,6 +43,9 @@ table!(lab {
     PRECISION = "precision", Form::Percent,
         "The half-width of an interval that is narrow enough. Default half the margin.";
     BUDGET = "budget", Form::Duration, "How long a scenario may go on seeking precision. Default 3s.";
+    MEASURE = "measure", Form::Text, "What ranks the cases, and decides when to stop: p99, memory, ... Default: speed.";
+    SHOW = "show", Form::Texts, "More measures for the table of results.";
+    METRICS = "metrics", Form::Nested, "The numbers that your own code reports, by name.";
     SEED = "seed", Form::Count { min: 0, max: u64::MAX }, "Decides the fixtures' bytes and the order of samples.";
     BASELINE = "baseline", Form::Nested, "The arm that the others are measured against. Default: the first.";
     TIMEOUT = "timeout", Form::Duration, "For one sample. Default 10m.";
@@ -64,6 +68,12 @@ table!(fixture {
     FILES = "files", Form::Count { min: 1, max: 2_000_000 }, "Makes a tree of this many files.";
     PATH = "path", Form::Text, "Your own file or tree, which labrun only reads.";
     COMMAND = "command", Form::Text, "A shell command that writes {out}. It may use {size} and {seed}.";
+});
+
+table!(metric {
+    UNIT = "unit", Form::Words(unit_words), "What it is counted in. Default: a plain number.";
+    RATE = "rate", Form::Flag, "Divides it by the sample's time.";
+    BETTER = "better", Form::words::<Better>(), "Which way is better. Default: higher for a rate.";
 });
 
 table!(claim {

@@ -6,6 +6,7 @@ mod files;
 mod fixtures;
 mod kept;
 mod keys;
+mod measures;
 mod node;
 mod only;
 mod overrides;

@@ -1,6 +1,7 @@
 //! Reads the whole tree of a lab into a plan.
 
 use super::keys::{Keyed, expectation, lab};
+use super::measures::Measures;
 use super::node::{Entry, Node, Value};
 use super::problem::{At, Checked};
 use super::select::Selector;
@@ -37,6 +38,8 @@ pub fn read(name: &str, keyed: &Keyed, machine: Machine, as_written: &[Claim]) -
     for expectation in keyed.entry(lab::EXPECT).map_or(&[][..], |expect| expect.node.items()) {
         set_expectation(&mut experiment, expectation, machine)?;
     }
+    let measures = Measures::read(keyed, machine)?;
+    experiment.rules.measure = measures.ranking(keyed, &experiment)?;
     let claims = claims::read(
         keyed.entry(lab::CLAIMS).map_or(&[], |claims| claims.node.items()),
         &Selector { experiment: &experiment, machine },
@@ -48,6 +51,8 @@ pub fn read(name: &str, keyed: &Keyed, machine: Machine, as_written: &[Claim]) -
         tags: keyed.texts(lab::TAGS)?,
         notes: keyed.value(lab::NOTES, machine)?,
         language: keyed.value::<String>(lab::LANGUAGE, machine)?.map_or("en".into(), |code| code.to_lowercase()),
+        show: measures.shown(keyed, &experiment)?,
+        metrics: measures.metrics,
     };
     let groups = std::iter::once(top).chain(arms.into_iter().map(|arm| arm.axes)).collect();
     Ok((Plan { name: name.into(), words, claims, experiment }, groups))
@@ -68,6 +73,7 @@ fn rules(keyed: &Keyed, machine: Machine) -> Checked<Rules> {
         timeout,
         seed: keyed.value(lab::SEED, machine)?.unwrap_or(DEFAULT_SEED),
         answers: keyed.value(lab::ANSWERS, machine)?.unwrap_or(Answers::Agree),
+        measure: None,
     })
 }
 

@@ -54,6 +54,9 @@ fn value(form: Form, name: &str) -> Value {
         (Form::Nested, "arms") => {
             json!({ "type": "object", "additionalProperties": table(&[(keys::settings(), true)]) })
         }
+        (Form::Nested, "metrics") => {
+            json!({ "type": "object", "additionalProperties": table(&[(keys::metric::ALL, false)]) })
+        }
         (Form::Nested, "claims") => json!({ "type": "array", "items": table(&[(keys::claim::ALL, false)]) }),
         (Form::Nested, "expect") => {
             one_or_many(json!({ "anyOf": [scalar, table(&[(keys::expectation::ALL, false)])] }))

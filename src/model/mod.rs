@@ -5,12 +5,14 @@
 pub mod command;
 mod host;
 mod key;
+mod measure;
 mod plan;
 mod sample;
 mod settings;
 
 pub use host::*;
 pub use key::*;
+pub use measure::*;
 pub use plan::*;
 pub use sample::*;
 pub use settings::*;

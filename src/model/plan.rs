@@ -1,6 +1,6 @@
 //! A lab with every sweep multiplied out and every default filled in.
 
-use super::{Arm, OwnCode, Settings};
+use super::{Arm, Effort, Measure, Metric, OwnCode, Settings};
 use crate::units::{Bytes, Nanos};
 use serde::{Deserialize, Serialize};
 use strum::{Display, VariantArray};
@@ -14,6 +14,20 @@ pub struct Plan {
     pub experiment: Experiment,
 }
 
+impl Plan {
+    /// The measures that the lab ranks by, shows or makes a claim about.
+    pub fn named_measures(&self) -> impl Iterator<Item = &Measure> {
+        self.experiment.rules.measure.iter().chain(&self.words.show)
+    }
+
+    pub fn effort(&self) -> Effort {
+        let mut effort = Effort::for_measures(self.named_measures());
+        effort.time_calls |=
+            self.experiment.cases().any(|case| case.settings.built_in().is_some_and(|how| how.latency));
+        effort
+    }
+}
+
 /// What a lab says to its readers. None of it affects a measurement.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Words {
@@ -23,6 +37,11 @@ pub struct Words {
     /// The author's Markdown file, by its path in the lab's folder.
     pub notes: Option<String>,
     pub language: String,
+    /// More columns for the table of results.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub show: Vec<Measure>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub metrics: Vec<Metric>,
 }
 
 /// Everything that decides what is measured and how it is judged.
@@ -86,6 +105,9 @@ pub struct Rules {
     pub timeout: Nanos,
     pub seed: u64,
     pub answers: Answers,
+    /// Ranks the cases, and decides when to stop. `None` is their speed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub measure: Option<Measure>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, VariantArray)]

@@ -15,6 +15,10 @@ settings! {
 
         /// A shell command, run untimed before each sample.
         prepare: Option<String> = None => Setting::of(Form::Text);
+
+        /// Declares that this arm goes through its whole fixture, which gives it a throughput.
+        throughput: bool = false =>
+            Setting::of(Form::Flag).applies_to("commands and functions that have a fixture", |case| case.has_fixture);
     }
     also {
         /// The `params` that came from the top of the lab, which a function need not name.

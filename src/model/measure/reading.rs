@@ -1,0 +1,157 @@
+//! How samples yield a measure. A value always comes with its origin, and the lack of one with its reason.
+
+use super::{Definition, Measure, Metric};
+use crate::model::{
+    CacheState, CallKind, Case, Check, Distribution, Latency, Measured, Percentile, Rank, Sample, Timer, Work,
+};
+use crate::units::Bytes;
+use serde::Serialize;
+use strum::{Display, VariantArray};
+
+/// Why a figure may be believed, the firmest ground first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Origin {
+    /// By labrun's clock, a built-in arm or the kernel.
+    Counted,
+    /// The user's code gave a result that takes all those bytes.
+    Checked,
+    /// The user's code says so.
+    Reported,
+    /// The lab says so.
+    Declared,
+}
+
+/// Why a case has no figure for a measure.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Display, VariantArray)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Missing {
+    Unmeasured,
+    /// Nothing shows that the user's code went through its fixture.
+    Unproven,
+    Cloned,
+    NoBytes,
+    NoOutput,
+    Unreported,
+    /// Fewer than ten calls lie beyond the percentile.
+    TooFewCalls,
+}
+
+/// One sample's value of a measure. Only this module makes one.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Reading {
+    value: f64,
+    origin: Origin,
+}
+
+impl Reading {
+    pub fn value(self) -> f64 {
+        self.value
+    }
+
+    pub fn origin(self) -> Origin {
+        self.origin
+    }
+}
+
+/// Bytes that a sample is known to have gone through. Only this module makes one, and no throughput comes without.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Moved {
+    bytes: Bytes,
+    origin: Origin,
+}
+
+impl Moved {
+    pub fn of(case: &Case, sample: &Sample) -> Result<Moved, Missing> {
+        Taken::new(case, sample)?.moved()
+    }
+
+    pub fn bytes(self) -> Bytes {
+        self.bytes
+    }
+
+    pub fn origin(self) -> Origin {
+        self.origin
+    }
+}
+
+/// A good sample, with the case that it is of.
+pub(super) struct Taken<'a> {
+    case: &'a Case,
+    check: Option<Check>,
+    pub measured: &'a Measured,
+}
+
+impl<'a> Taken<'a> {
+    fn new(case: &'a Case, sample: &'a Sample) -> Result<Self, Missing> {
+        Ok(Taken { case, check: sample.check, measured: sample.measured.as_ref().ok_or(Missing::Unmeasured)? })
+    }
+
+    pub fn seconds(&self) -> f64 {
+        self.measured.seconds()
+    }
+
+    pub fn clock(&self) -> Origin {
+        if self.case.settings.timer() == Timer::Own { Origin::Reported } else { Origin::Counted }
+    }
+
+    pub fn moved(&self) -> Result<Moved, Missing> {
+        if self.measured.cloned {
+            return Err(Missing::Cloned);
+        }
+        let reported = self.measured.metrics.get(Metric::BYTES).map(|bytes| Bytes(bytes.round() as u64));
+        let bytes = reported.or(self.measured.bytes).filter(|bytes| bytes.0 > 0).ok_or(Missing::NoBytes)?;
+        let origin = if reported.is_some() { Origin::Reported } else { self.ground_for(bytes)? };
+        Ok(Moved { bytes, origin })
+    }
+
+    /// The user's code is only given a fixture. Agreeing with other arms does not show that it read all of it.
+    fn ground_for(&self, bytes: Bytes) -> Result<Origin, Missing> {
+        let settings = &self.case.settings;
+        let fetched_little = self.measured.storage_read_bytes.is_some_and(|fetched| fetched.0 < bytes.0 / 2);
+        match self.check {
+            _ if !settings.is_own_code() => Ok(Origin::Counted),
+            Some(Check::Reference | Check::Source) => Ok(Origin::Checked),
+            // A counter outweighs the lab's word.
+            _ if settings.cache == Some(CacheState::Cold) && fetched_little => Err(Missing::Unproven),
+            Some(Check::Expected) if settings.work.is_some_and(Work::has_answer) => Ok(Origin::Checked),
+            _ if settings.own_code().is_some_and(|own| own.throughput) => Ok(Origin::Declared),
+            _ => Err(Missing::Unproven),
+        }
+    }
+}
+
+impl Measure {
+    /// The value of one sample alone.
+    pub fn read(&self, case: &Case, sample: &Sample) -> Result<Reading, Missing> {
+        let taken = Taken::new(case, sample)?;
+        let (value, origin) = match self.declaration() {
+            Definition::Declared(declared) => (declared.read)(&taken)?,
+            Definition::Percentile(percentile) => (percentile_of(percentile, sample, taken.measured)?, Origin::Counted),
+            Definition::Own(metric) => metric.read(&taken)?,
+        };
+        if value.is_finite() { Ok(Reading { value, origin }) } else { Err(Missing::Unmeasured) }
+    }
+}
+
+fn percentile_of(percentile: Percentile, sample: &Sample, measured: &Measured) -> Result<f64, Missing> {
+    let seconds = match measured.latency.filter(|_| percentile.of == CallKind::Operation) {
+        Some(stored) => stored.percentile(percentile.rank),
+        None => Distribution::of(percentile.of, &[sample]).ok_or(Missing::Unmeasured)?.percentile(percentile.rank),
+    };
+    seconds.ok_or(Missing::TooFewCalls)
+}
+
+impl Latency {
+    fn percentile(self, rank: Rank) -> Option<f64> {
+        let nanos = match rank {
+            Rank::P50 => self.p50_ns,
+            Rank::P90 => self.p90_ns,
+            Rank::P99 => self.p99_ns,
+            Rank::P999 => self.p999_ns,
+        };
+        (self.calls >= rank.calls_needed()).then(|| nanos.seconds())
+    }
+}
