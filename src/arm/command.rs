@@ -6,7 +6,8 @@ use super::job::CommandJob;
 use super::launcher::{Channel, Launcher};
 use super::trace::Mark;
 use super::usage::{self, Io};
-use crate::model::{AnswerFrom, Kind, Measured};
+use super::watch::Watch;
+use crate::model::{AnswerFrom, Kind, Measured, Scope};
 use crate::units::{Bytes, KIB, MIB};
 use anyhow::{Result, ensure};
 use nix::sys::resource::{UsageWho, getrusage};
@@ -22,6 +23,7 @@ pub fn sample(job: &CommandJob, kind: Kind, wait_for_go: impl FnOnce() -> Result
         crate::sys::start_by_fork(&mut launcher.command);
     }
     wait_for_go()?;
+    let watch = Watch::begin(kind, Scope::Children);
     let before = getrusage(UsageWho::RUSAGE_CHILDREN)?;
     Mark::BeginChildren.leave(kind);
     let mut listen = |channel, bytes: &[u8]| {
@@ -37,6 +39,7 @@ pub fn sample(job: &CommandJob, kind: Kind, wait_for_go: impl FnOnce() -> Result
     };
     launcher.start()?;
     launcher.wait_for_exit(&mut listen)?;
+    let counters = Some(watch.end());
     let succeeded = launcher.finish(&mut listen)?;
     Mark::End.leave(kind);
     let after = getrusage(UsageWho::RUSAGE_CHILDREN)?;
@@ -47,6 +50,7 @@ pub fn sample(job: &CommandJob, kind: Kind, wait_for_go: impl FnOnce() -> Result
         |peak: &Bytes| kind == Kind::Warmup || usage::memory("VmHWM").is_some_and(|own| peak.0 > own.0 + MIB);
     let mut measured = Measured {
         peak_rss_bytes: Some(Bytes(after.max_rss() as u64 * KIB)).filter(is_its_own),
+        counters,
         ..usage::measured(succeeded.elapsed, &before, &after, io)
     };
     measured.answer = answer(&stdout, job).map_err(|error| launcher.failure(format!("{error:#}")))?;

@@ -15,6 +15,8 @@ pub struct Job {
     pub task: Task,
     pub kind: Kind,
     pub cpus: Vec<usize>,
+    /// Where it reads and writes. The disks under these are counted.
+    pub places: Vec<PathBuf>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

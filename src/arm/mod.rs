@@ -7,6 +7,7 @@ mod buffer;
 mod builtin;
 mod command;
 mod direct;
+mod disks;
 mod filler;
 mod input;
 mod job;
@@ -20,6 +21,7 @@ mod route;
 mod trace;
 mod usage;
 mod verify;
+mod watch;
 mod work;
 mod worker;
 

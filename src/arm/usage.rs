@@ -1,7 +1,8 @@
 //! The timer, and the kernel's counters on either side of it.
 
 use super::trace::Mark;
-use crate::model::{Kind, Measured};
+use super::watch::Watch;
+use crate::model::{Kind, Measured, Scope, Switches};
 use crate::units::{Bytes, KIB, Nanos};
 use anyhow::Result;
 use nix::sys::resource::{Usage, UsageWho, getrusage};
@@ -59,6 +60,10 @@ pub fn measured(elapsed: std::time::Duration, before: &Usage, after: &Usage, io:
         major_faults: (after.major_page_faults() - before.major_page_faults()) as u64,
         storage_read_bytes: io.map(|io| Bytes(io.read_bytes)),
         storage_write_bytes: io.map(|io| Bytes(io.write_bytes)),
+        switches: Some(Switches {
+            voluntary: (after.voluntary_context_switches() - before.voluntary_context_switches()) as u64,
+            involuntary: (after.involuntary_context_switches() - before.involuntary_context_switches()) as u64,
+        }),
         io_calls: io.map(|io| io.calls),
         ..Measured::default()
     }
@@ -67,6 +72,7 @@ pub fn measured(elapsed: std::time::Duration, before: &Usage, after: &Usage, io:
 /// Times this process.
 pub struct Stopwatch {
     kind: Kind,
+    watch: Watch,
     io: Option<Io>,
     usage: Usage,
     started: Instant,
@@ -76,9 +82,10 @@ impl Stopwatch {
     pub fn start(kind: Kind) -> Result<Stopwatch> {
         // The first reading of the clock faults its page in.
         std::hint::black_box(Instant::now());
+        let watch = Watch::begin(kind, Scope::Worker);
         let (io, usage) = (Io::of("self"), getrusage(UsageWho::RUSAGE_SELF)?);
         Mark::Begin.leave(kind);
-        Ok(Stopwatch { kind, io, usage, started: Instant::now() })
+        Ok(Stopwatch { kind, watch, io, usage, started: Instant::now() })
     }
 
     pub fn stop(self) -> Result<Measured> {
@@ -86,7 +93,8 @@ impl Stopwatch {
         Mark::End.leave(self.kind);
         let usage = getrusage(UsageWho::RUSAGE_SELF)?;
         let io = Io::of("self").zip(self.io).map(|(after, before)| after.since(before));
+        let counters = Some(self.watch.end());
         // ru_maxrss would include the runner's peak, which a child inherits.
-        Ok(Measured { peak_rss_bytes: memory("VmHWM"), ..measured(elapsed, &self.usage, &usage, io) })
+        Ok(Measured { peak_rss_bytes: memory("VmHWM"), counters, ..measured(elapsed, &self.usage, &usage, io) })
     }
 }

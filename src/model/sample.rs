@@ -1,8 +1,12 @@
 //! What happened in one sample, and how a scenario ended. `None` always means "not measured".
 
 mod call_times;
+mod counters;
+mod profile;
 
 pub use call_times::{CallKind, CallTimes, Distribution, Percentile, Rank};
+pub use counters::{Counters, Device, NoDevice, Region, RunQueue, Scope, Switches, Ticks};
+pub use profile::{Profile, Stack, Wait};
 
 use crate::units::{Bytes, Nanos};
 use serde::{Deserialize, Serialize};
@@ -47,6 +51,8 @@ pub enum Kind {
     Latency,
     /// Runs under strace. When it is not `ok`, the case only goes without its table of calls.
     Trace,
+    /// Runs under perf. One line stands for all the passes of a case, which goes without a profile if it is not `ok`.
+    Profile,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display)]
@@ -144,7 +150,13 @@ pub struct Measured {
     pub minor_faults: u64,
     pub major_faults: u64,
     pub storage_read_bytes: Option<Bytes>,
+    /// What was dirtied in the page cache or written directly. It need not have reached a device.
     pub storage_write_bytes: Option<Bytes>,
+    /// The total of all the calls of a batch, as are `counters`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub switches: Option<Switches>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub counters: Option<Counters>,
     /// For a Python function, the rise during the call. For a command smaller than labrun, in warm-up samples only.
     pub peak_rss_bytes: Option<Bytes>,
     /// Built-in arms, in warm-up samples.
@@ -184,6 +196,8 @@ pub struct Measured {
     pub latency: Option<Latency>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub syscalls: Option<BTreeMap<String, u64>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub profile: Option<Box<Profile>>,
 }
 
 impl Measured {

@@ -224,9 +224,15 @@ impl<'a> Bench<'a> {
             wrapper.push(which::which("strace").map_err(|_| Unsupported("strace is not installed".into()))?.into());
             wrapper.extend(arm::strace_arguments(&log));
         }
+        let mut places = Vec::from_iter(fixture.map(|fixture| fixture.survey.root.clone()));
+        if settings.has_output() || settings.is_own_code() {
+            places.extend(out.parent().map(Path::to_owned));
+        }
         let start = |task, kind, wrapper, timeout| {
-            let started =
-                Worker::start(&Job { task, kind, cpus: settings.cpus.clone() }, Launch { wrapper, group, timeout });
+            let started = Worker::start(
+                &Job { task, kind, cpus: settings.cpus.clone(), places: places.clone() },
+                Launch { wrapper, group, timeout },
+            );
             started.map_err(|error| Fatal(format!("{error:#}")))
         };
         let mut proof = None;

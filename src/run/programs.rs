@@ -108,8 +108,11 @@ impl Programs {
             self_timed: false,
             output_limit: u64::MAX,
         });
-        Worker::start(&Job { task, kind: Kind::Timed, cpus: Vec::new() }, Launch { timeout, ..Launch::default() })?
-            .finish(|| Ok(()))
+        Worker::start(
+            &Job { task, kind: Kind::Timed, cpus: Vec::new(), places: Vec::new() },
+            Launch { timeout, ..Launch::default() },
+        )?
+        .finish(|| Ok(()))
     }
 
     pub fn prepare(&self, script: &str, settings: &Settings, files: &Files, timeout: Duration) -> Result<Reply> {
