@@ -1,6 +1,7 @@
 //! Results as JSON. Counts are in pages, and what could not be measured is `null`.
 
-use super::report::{Finding, Report, cause, lost, touched};
+use super::report::{Finding, Report, lost, touched};
+use super::shortfall::cause;
 use crate::cache::tree::{FileStatus, Status};
 use crate::sys::pagecache::page_size;
 use serde_json::{Value, json};

@@ -8,6 +8,7 @@ mod output;
 mod pidfile;
 mod report;
 mod roots;
+mod shortfall;
 mod text;
 mod watch;
 
