@@ -1,5 +1,9 @@
 //! Facts about the machine and its storage. `None` is what it would not tell.
 
+mod facts;
+
+pub use facts::{FACTS, Fact, Part};
+
 use crate::units::Bytes;
 use serde::{Deserialize, Serialize};
 

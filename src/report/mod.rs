@@ -18,12 +18,14 @@ mod fields;
 mod findings;
 mod index;
 mod links;
+mod machine;
 mod notes;
 mod page;
 mod source;
 mod terminal;
 
 pub use index::{evidence_above, write_index};
+pub use machine::describe_host;
 pub use terminal::terminal;
 
 use crate::analysis::{Summary, summarize};

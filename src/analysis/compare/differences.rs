@@ -2,8 +2,7 @@
 
 use super::align::Aligned;
 use super::{Run, distinct};
-use crate::model::{Settings, Shown, Source, Storage};
-use crate::units::Bytes;
+use crate::model::{FACTS, Part, Settings, Shown, Source};
 use serde::Serialize;
 use std::collections::{BTreeMap, HashMap};
 use strum::{Display, VariantArray};
@@ -88,33 +87,15 @@ fn or_empty(value: Option<impl ToString>) -> String {
 
 fn machine(run: &Run, note: Note) {
     let (header, host) = (&run.record.header, &run.record.header.host);
-    let facts = [
-        ("label", host.label.clone()),
-        ("cpu", host.cpu.clone()),
-        ("architecture", host.architecture.clone()),
-        ("cores", host.cores.to_string()),
-        ("governor", or_empty(host.governor.as_ref())),
-        ("memory", host.ram_bytes.rounded()),
-        ("memory-limit", or_empty(host.cgroup_limit_bytes.map(Bytes::rounded))),
-        ("swap", host.swap_bytes.rounded()),
-        ("distribution", or_empty(host.distribution.as_ref())),
-        ("virtual-machine", or_empty(if host.wsl { Some("WSL") } else { host.virtual_machine.as_deref() })),
-        ("balloon", host.balloon.to_string()),
-        ("container", or_empty(host.container.as_ref())),
-    ];
-    facts.into_iter().for_each(|(fact, value)| note(Subject::Host, fact, None, value));
-    note(Subject::Kernel, "kernel", None, host.kernel.clone());
-    note(Subject::Kernel, "page-size", None, host.page_bytes.to_string());
-    note(Subject::Kernel, "huge-pages", None, or_empty(host.huge_pages.as_ref()));
-    let storage = &host.storage;
-    let facts = [
-        ("file-system", storage.file_system.clone()),
-        ("mount-options", storage.mount_options.join(", ")),
-        ("device", device(storage)),
-        ("scheduler", or_empty(storage.scheduler.as_ref())),
-        ("readahead", or_empty(storage.readahead_bytes)),
-    ];
-    facts.into_iter().for_each(|(fact, value)| note(Subject::FileSystem, fact, None, value));
+    note(Subject::Host, "label", None, host.label.clone());
+    for fact in FACTS.iter().filter(|fact| fact.is_lasting) {
+        let subject = match fact.part {
+            Part::Cpu | Part::Memory | Part::System => Subject::Host,
+            Part::Kernel => Subject::Kernel,
+            Part::Storage => Subject::FileSystem,
+        };
+        note(subject, fact.name, None, or_empty((fact.read)(host, &host.storage)));
+    }
     // An output folder goes by its arm, since its path differs from host to host.
     let outputs = (run.experiment().cases())
         .filter_map(|case| Some((&case.arm, header.outputs.get(case.settings.output_dir.as_ref()?)?)));
@@ -122,7 +103,7 @@ fn machine(run: &Run, note: Note) {
         .filter(|(fixture, _)| matches!(fixture.source, Source::Path { .. }));
     let inputs = own.map(|(fixture, facts)| ("fixture-storage", &fixture.name, &facts.storage));
     for (fact, name, storage) in inputs.chain(outputs.map(|(arm, storage)| ("output-storage", arm, storage))) {
-        let parts = [storage.file_system.clone(), device(storage), storage.mount_options.join(", ")];
+        let parts = [storage.file_system.clone(), or_empty(storage.device_name()), storage.mount_options.join(", ")];
         let told: Vec<String> = parts.into_iter().filter(|part| !part.is_empty()).collect();
         note(Subject::FileSystem, fact, Some(name), told.join(", "));
     }
@@ -131,12 +112,6 @@ fn machine(run: &Run, note: Note) {
     for version in &header.versions {
         note(Subject::Programs, "version", Some(&version.command), version.output.trim().to_owned());
     }
-}
-
-/// A loop device's number is whichever was free.
-fn device(storage: &Storage) -> String {
-    let name = if storage.is_loop_device() { Some("loop") } else { storage.device.as_deref() };
-    Vec::from_iter(name.into_iter().chain(storage.model.as_deref())).join(", ")
 }
 
 /// The lab file and the notes are left out: what they say about the experiment is in the plan.

@@ -1,13 +1,11 @@
 //! The tables about a whole run.
 
 use super::Grid;
-use crate::model::{Case, Method, Storage, Work};
-use crate::report::figures::{self, Unit};
+use crate::model::{Case, Method, Part, Work};
+use crate::report::figures::Unit;
 use crate::report::view::{MOST_ROWS, View};
-use crate::report::{answer, findings, text};
-use crate::units::Bytes;
-use minijinja::value::Serde;
-use minijinja::{Value, context};
+use crate::report::{answer, findings, machine, text};
+use minijinja::context;
 use std::collections::HashMap;
 
 const MOST_VALUES: usize = 5;
@@ -112,25 +110,12 @@ fn settings(case: &Case) -> Vec<(String, String)> {
 
 pub fn machine(view: &View) -> Grid {
     let (language, header, host) = (&view.markdown, &view.header, &view.header.host);
-    let caches: Vec<String> = host.cpu_caches.iter().map(|cache| format!("L{} {}", cache.level, cache.bytes)).collect();
-    let facts = context! {
-        host => Value::from(Serde(host)),
-        caches,
-        ram => host.ram_bytes.rounded(),
-        swap => (host.swap_bytes.0 > 0).then(|| host.swap_bytes.rounded()),
-        limit => host.cgroup_limit_bytes.map(Bytes::rounded),
-        load => host.load_average.map(figures::number),
-    };
-    let mut rows: Vec<(String, String)> = ["cpu", "memory", "system"]
-        .map(|row| {
-            (language.word(&format!("machine.{row}")), language.say(&format!("machine.{row}-facts"), facts.clone()))
-        })
-        .into();
-    rows.push((language.word("machine.storage"), storage(view, &host.storage)));
+    let mut rows = machine::parts(language, host);
     let fixtures = header.plan.experiment.fixtures.iter().map(|fixture| &fixture.name);
     let elsewhere = fixtures.zip(header.fixtures.iter().map(|facts| &facts.storage)).chain(&header.outputs);
     for (name, other) in elsewhere.filter(|(_, other)| **other != host.storage) {
-        let row = (language.say("machine.storage-of", context! { name => language.name(name) }), storage(view, other));
+        let facts = machine::describe(language, Part::Storage, host, other);
+        let row = (language.say("machine.storage-of", context! { name => language.name(name) }), facts);
         rows.extend((!rows.contains(&row)).then_some(row));
     }
     for version in &header.versions {
@@ -141,9 +126,4 @@ pub fn machine(view: &View) -> Grid {
     grid.words(language.word("column.part"), rows.iter().map(|row| row.0.clone()));
     grid.words(language.word("column.facts"), rows.into_iter().map(|row| row.1));
     grid
-}
-
-fn storage(view: &View, storage: &Storage) -> String {
-    let readahead = storage.readahead_bytes.map(|bytes| bytes.to_string());
-    view.markdown.say("machine.storage-facts", context! { storage => Value::from(Serde(storage)), readahead })
 }
