@@ -1,8 +1,9 @@
 //! `labrun check`.
 
 use super::exit::{Exit, OrUsage, Outcome};
+use super::flags::Flags;
 use super::print;
-use super::run::{Flags, vet};
+use super::vet::vet;
 use crate::host;
 use crate::lab::{Lab, Machine};
 use crate::model::{Case, Form, Rules, Settings, Shown};
@@ -26,7 +27,7 @@ pub fn run(Args { labs, flags }: Args) -> Outcome {
     for path in labs {
         let lab = Lab::load(&path, &flags.edits.overrides(), machine).usage()?;
         vet(&lab, &flags)?;
-        let text = if flags.telling.json {
+        let text = if flags.output.json {
             serde_json::to_string_pretty(&lab.plan)?
         } else {
             print::tame(describe(&lab, &flags.scratch).join("\n"))

@@ -1,10 +1,10 @@
 //! `labrun host`.
 
 use super::exit::{Exit, Outcome};
+use super::flags::DEFAULT_SCRATCH;
 use super::print;
-use super::run::DEFAULT_SCRATCH;
 use crate::model::Host;
-use crate::{host, run};
+use crate::{host, report, run};
 use std::path::PathBuf;
 
 /// Show this host's facts, what it supports, and what will make it noisy
@@ -31,61 +31,14 @@ pub fn run(args: Args) -> Outcome {
         json["noise"] = noise(&host).into();
         print::out(format_args!("{json:#}\n"))?;
     } else {
-        let mut lines: Vec<String> =
-            facts(&host).into_iter().map(|(name, value)| format!("{name:<13}{value}")).collect();
+        let facts = [("Label".to_owned(), host.label.clone())].into_iter().chain(report::describe_host(&host));
+        let mut lines: Vec<String> = facts.map(|(name, value)| format!("{name:<9}{value}")).collect();
         lines.push(String::new());
         lines.extend(missing.map(|(name, why)| why.map_or(format!("✓ {name}"), |why| format!("✗ {name}: {why}"))));
         lines.extend(noise(&host).iter().map(|warning| format!("! {warning}")));
         print::out(print::tame(lines.join("\n")) + "\n")?;
     }
     Ok(Exit::Done)
-}
-
-fn facts(host: &Host) -> Vec<(&'static str, String)> {
-    let storage = &host.storage;
-    let list = |parts: Vec<Option<String>>| {
-        Some(parts.into_iter().flatten().collect::<Vec<_>>().join(", ")).filter(|text| !text.is_empty())
-    };
-    let facts = [
-        ("label", Some(host.label.clone())),
-        ("CPU", Some(format!("{}, {} cores, {}", host.cpu, host.cores, host.architecture))),
-        (
-            "CPU caches",
-            list(host.cpu_caches.iter().map(|cache| Some(format!("L{} {}", cache.level, cache.bytes))).collect()),
-        ),
-        ("governor", host.governor.clone()),
-        (
-            "memory",
-            list(vec![
-                Some(host.ram_bytes.rounded()),
-                Some(format!("swap {}", host.swap_bytes.rounded())),
-                host.cgroup_limit_bytes.map(|limit| format!("cgroup limit {}", limit.rounded())),
-            ]),
-        ),
-        ("huge pages", host.huge_pages.clone()),
-        ("kernel", list(vec![Some(host.kernel.clone()), host.distribution.clone()])),
-        (
-            "inside",
-            list(vec![
-                host.virtual_machine.as_ref().map(|name| format!("virtual machine ({name})")),
-                host.wsl.then(|| "WSL".into()),
-                host.container.clone(),
-            ])
-            .or(Some("no virtual machine or container that can be seen".into())),
-        ),
-        ("file system", Some(format!("{} ({})", storage.file_system, storage.mount_options.join(",")))),
-        (
-            "device",
-            list(vec![
-                storage.device.clone(),
-                storage.model.clone(),
-                storage.scheduler.as_ref().map(|name| format!("scheduler {name}")),
-                storage.readahead_bytes.map(|bytes| format!("readahead {bytes}")),
-            ]),
-        ),
-        ("load average", host.load_average.map(|load| format!("{load:.2}"))),
-    ];
-    facts.into_iter().map(|(name, value)| (name, value.unwrap_or("not shown by this kernel".into()))).collect()
 }
 
 fn noise(host: &Host) -> Vec<String> {

@@ -1,7 +1,7 @@
 //! Finds the run that a user means by a path.
 
+use super::flags::DEFAULT_EVIDENCE;
 use super::print;
-use super::run::DEFAULT_EVIDENCE;
 use crate::record::{Folder, HEADER_FILE, find_runs, slug};
 use crate::report::REPORT_FILE;
 use crate::report::compare::COMPARISON_FILE;

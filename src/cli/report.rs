@@ -1,7 +1,8 @@
 //! `labrun report`.
 
 use super::exit::{Exit, OrUsage, Outcome};
-use super::run::{Telling, tell};
+use super::flags::OutputFlags;
+use super::results::{self, Detail};
 use crate::analysis::summarize;
 use crate::record::{self, Folder, Record, Revision};
 use crate::{lab, report};
@@ -20,18 +21,18 @@ pub struct Args {
     #[arg(long, value_name = "LAB")]
     lab: Option<PathBuf>,
     #[command(flatten)]
-    telling: Telling,
+    output: OutputFlags,
 }
 
 pub fn run(args: Args) -> Outcome {
     let folder = super::locate::run(&args.run).usage()?;
     let record = Record::load(&folder).usage()?;
     if let Some(lab) = &args.lab {
-        revise(&folder, record, lab, args.telling.templates.as_deref())?;
+        revise(&folder, record, lab, args.output.templates.as_deref())?;
     }
-    match tell(&folder, &args.telling)? {
+    match results::show(&folder, Detail::Full, &args.output)? {
         // The arms failed when they ran. Reporting that is no failure, unless the report is a gate.
-        Exit::Failed if !args.telling.require_claims => Ok(Exit::Done),
+        Exit::Failed if !args.output.require_claims => Ok(Exit::Done),
         exit => Ok(exit),
     }
 }

@@ -1,8 +1,8 @@
 //! `labrun rerun`: the lab that a run kept, run again, and compared with it.
 
 use super::exit::{OrUsage, Outcome};
-use super::print;
-use super::run::{self, DEFAULT_EVIDENCE, Flags};
+use super::flags::{DEFAULT_EVIDENCE, Flags};
+use super::{execute, print, results, vet};
 use crate::lab::{Lab, Machine, Overrides, Place};
 use crate::model::command::as_text;
 use crate::record::{Folder, LAB_DIR, LabFiles, REVISION_DIR, Record, slug};
@@ -45,7 +45,7 @@ pub fn run(Args { run, yes, mut flags }: Args) -> Outcome {
     let mut lab = Lab::from_kept(&header.lab_file, &files, &overrides, machine).usage()?;
     let is_given = |place: &Place| place.set_by.is_some_and(|index| index >= header.overrides.len());
     refuse_places(lab.places().iter().filter(|place| !is_given(place) && !place.may_be_built)).usage()?;
-    run::vet_claims(&lab, &flags)?;
+    vet::vet_claims(&lab, &flags)?;
     stay_out_of(&folder, &record, &lab, &mut flags).usage()?;
     if !lab.plan.experiment.commands().is_empty() {
         let kept_in = if record.revision.is_some() { REVISION_DIR } else { LAB_DIR };
@@ -59,9 +59,9 @@ pub fn run(Args { run, yes, mut flags }: Args) -> Outcome {
         crate::interrupt::listen()?;
         copy::anchor(&mut lab, Path::new(""), |place, _| !is_given(place))?;
         _copy = Some(copy::unpack(&mut lab, &flags.scratch)?);
-        run::vet_places(&lab, &flags)?;
+        vet::vet_places(&lab, &flags)?;
     }
-    run::execute(lab, &flags, Some(&folder))
+    execute::execute(lab, &flags, Some(&folder))
 }
 
 /// The lab's files, with its words and claims as last edited.
@@ -109,7 +109,7 @@ fn refuse_places<'a>(places: impl Iterator<Item = &'a Place>) -> Result<()> {
 fn stay_out_of(folder: &Folder, record: &Record, lab: &Lab, flags: &mut Flags) -> Result<()> {
     let (run, here) = (folder.path().canonicalize()?, std::env::current_dir()?);
     if here.starts_with(&run) && flags.evidence == Path::new(DEFAULT_EVIDENCE) {
-        flags.evidence = run::evidence_of(folder, record).unwrap_or(DEFAULT_EVIDENCE.into());
+        flags.evidence = results::evidence_of(folder, record).unwrap_or(DEFAULT_EVIDENCE.into());
     }
     let written_to = [flags.evidence.join(slug(&lab.plan.name)), flags.scratch.clone()];
     for place in written_to.iter().map(|place| here.join(place)) {

@@ -1,9 +1,11 @@
 //! `labrun resume`.
 
+use super::execute::finish;
 use super::exit::{OrUsage, Outcome};
+use super::flags::{DEFAULT_SCRATCH, OutputFlags};
 use super::print;
 use super::progress::Progress;
-use super::run::{DEFAULT_SCRATCH, Telling, finish, tell};
+use super::results::{self, Detail};
 use crate::interrupt;
 use crate::run::{Refused, Resumable};
 use std::path::PathBuf;
@@ -18,18 +20,18 @@ pub struct Args {
     #[arg(long, value_name = "DIR")]
     scratch: Option<PathBuf>,
     #[command(flatten)]
-    telling: Telling,
+    output: OutputFlags,
 }
 
 pub fn run(args: Args) -> Outcome {
     interrupt::listen()?;
     let (folder, mut progress) = (super::locate::run(&args.run).usage()?, Progress::default());
     match Resumable::open(&folder, args.scratch.as_deref(), DEFAULT_SCRATCH.as_ref(), &mut progress) {
-        Ok(Resumable::Unfinished(run)) => finish(*run, progress, &args.telling),
+        Ok(Resumable::Unfinished(run)) => finish(*run, progress, &args.output),
         Ok(Resumable::Complete) => {
             drop(progress);
             print::note("this run has all its samples");
-            tell(&folder, &args.telling)
+            results::show(&folder, Detail::Full, &args.output)
         }
         Err(error) if error.is::<Refused>() => Err(error).usage(),
         Err(error) => Err(error.into()),

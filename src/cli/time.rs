@@ -1,7 +1,9 @@
 //! `labrun time`: a lab written from flags. The evidence keeps it like any other, so it can be run again.
 
+use super::execute::execute;
 use super::exit::{OrUsage, Outcome};
-use super::run::{Flags, execute, vet};
+use super::flags::Flags;
+use super::vet::vet;
 use crate::lab::{self, Lab, Machine};
 use crate::model::command::{mentions, possible_names};
 use crate::record::slug;

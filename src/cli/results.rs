@@ -1,0 +1,55 @@
+//! Writes a run's derived files and the index, and prints its summary.
+
+use super::exit::{Exit, Outcome};
+use super::flags::OutputFlags;
+use super::print;
+use crate::record::{Folder, Record};
+use crate::{analysis, report};
+use std::path::{Path, PathBuf};
+
+/// How much is said of a run.
+#[derive(Clone, Copy)]
+pub enum Detail<'a> {
+    Full,
+    /// Its name and its report's place: a comparison will say the rest.
+    OneLine(&'a str),
+}
+
+pub fn show(folder: &Folder, detail: Detail, output: &OutputFlags) -> Outcome {
+    let record = Record::load(folder)?;
+    let summary = analysis::summarize(&record);
+    let written = report::write(folder, &record, &summary, output.templates.as_deref())
+        .and_then(|()| evidence_of(folder, &record).map_or(Ok(()), |evidence| report::write_index(&evidence)));
+    let mut last_line = format!("→ {}", folder.path().join("report.md").display());
+    match detail {
+        Detail::Full if output.json => print::out(report::summary_json(&summary))?,
+        Detail::Full => print::out(report::terminal(&record, &summary, console::colors_enabled()))?,
+        Detail::OneLine(name) => {
+            let remark = match () {
+                () if !summary.complete => " (unfinished)",
+                () if summary.has_failures() => " (with failures)",
+                () if output.require_claims && !summary.claims_hold() => " (a claim does not hold)",
+                () => "",
+            };
+            last_line = format!("{name}{remark} {last_line}");
+        }
+    }
+    written?;
+    if output.json {
+        print::note(last_line);
+    } else {
+        print::out(print::tame(last_line) + "\n")?;
+    }
+    Ok(match () {
+        () if summary.has_failures() => Exit::Failed,
+        () if output.require_claims && !summary.claims_hold() => Exit::ClaimUnmet,
+        () => Exit::Done,
+    })
+}
+
+/// The evidence folder that a run lies in, unless it has been copied somewhere else.
+pub fn evidence_of(folder: &Folder, record: &Record) -> Option<PathBuf> {
+    let run = folder.path().canonicalize().ok()?;
+    let lab_folder = run.parent().filter(|parent| parent.ends_with(crate::record::slug(&record.header.plan.name)))?;
+    lab_folder.parent().map(Path::to_owned)
+}
