@@ -1,22 +1,24 @@
-//! Gathers the files that go into the evidence with a lab: its notes, its arms' source and what it includes.
+//! Gathers the files that go into the evidence with a lab: its prose, the source that it runs, and what it includes.
+
+mod imports;
+mod scripts;
+mod syntax;
+
+pub use syntax::means_the_same;
 
 use super::keys::{Keyed, lab};
 use super::problem::{At, Checked};
 use super::sweep::{Axis, Choice};
-use crate::model::command::{mentions, possible_names};
+use crate::model::command::{as_text, fill, mentions, possible_names};
 use crate::model::{EntryPoint, Function, OwnCode, Plan};
 use crate::record::LabFiles;
 use crate::units::{Bytes, MIB};
-use std::collections::HashMap;
-use std::io::Read;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Component, Path, PathBuf};
 
 const MAX_TOTAL: u64 = 16 * MIB;
-/// A file that a command names is kept when it is source code. Anything else might be data or a secret.
-const SOURCE_EXTENSIONS: [&str; 20] = [
-    "awk", "bash", "c", "cc", "cpp", "go", "h", "java", "jl", "jq", "js", "lua", "php", "pl", "py", "rb", "rs", "sed",
-    "sh", "ts",
-];
+/// A longer command is a program in itself, and a copy for each case of a sweep would fill the memory.
+const MAX_FILLED_BYTES: usize = 4096;
 
 struct Gatherer<'a> {
     dir: &'a Path,
@@ -26,11 +28,13 @@ struct Gatherer<'a> {
     room: u64,
 }
 
-/// Also rewrites the plan's `notes` to the name that they are kept under.
+/// Also rewrites the plan's `notes` and `intro` to the names that they are kept under.
 pub fn gather(dir: &Path, keyed: &Keyed, groups: &[Vec<Axis>], plan: &mut Plan) -> Checked<LabFiles> {
     let mut gatherer = Gatherer { dir, files: LabFiles::new(), sources: HashMap::new(), room: MAX_TOTAL };
-    if let Some((notes, entry)) = plan.words.notes.as_mut().zip(keyed.entry(lab::NOTES)) {
-        *notes = gatherer.keep(Path::new(notes), entry.node.at)?;
+    for (prose, key) in [(&mut plan.words.notes, lab::NOTES), (&mut plan.words.intro, lab::INTRO)] {
+        if let Some((path, entry)) = prose.as_mut().zip(keyed.entry(key)) {
+            *path = gatherer.keep(Path::new(path), entry.node.at)?;
+        }
     }
     for item in keyed.entry(lab::INCLUDE).map_or(&[][..], |include| include.node.items()) {
         gatherer.include(item.text("include")?.trim(), item.at)?;
@@ -39,7 +43,7 @@ pub fn gather(dir: &Path, keyed: &Keyed, groups: &[Vec<Axis>], plan: &mut Plan) 
     let mut scripts = String::new();
     for choice in choices().filter(|choice| choice.is(Function::python)) {
         let EntryPoint { source: script, function } = &super::value::typed(&choice.param);
-        let source = gatherer.keep_python(Path::new(script), choice.at)?;
+        let source = gatherer.keep_source(Path::new(script), choice.at)?;
         if !has_word(&source, function) && !source.contains("import *") {
             return choice.at.refuse(
                 format!("{script} has no function `{function}`"),
@@ -48,7 +52,6 @@ pub fn gather(dir: &Path, keyed: &Keyed, groups: &[Vec<Axis>], plan: &mut Plan) 
         }
         scripts += &source;
     }
-    let commands = plan.experiment.commands();
     if let Some(unused) =
         choices().find(|choice| choice.is(OwnCode::params) && !could_be_used(choice, &scripts, choices()))
     {
@@ -57,12 +60,41 @@ pub fn gather(dir: &Path, keyed: &Keyed, groups: &[Vec<Axis>], plan: &mut Plan) 
             "no Python function names it: remove it, or add it to the function",
         );
     }
-    for word in commands.iter().flat_map(|command| possible_names(command)) {
-        if is_inside(Path::new(word)) && is_source(&dir.join(word)) {
-            gatherer.keep(Path::new(word), At::default())?;
+    for script in commands(plan).iter().flat_map(|command| scripts::run_by(command, dir)) {
+        if is_inside(&script) {
+            gatherer.keep_program(&script, At::default(), true)?;
         }
     }
     Ok(gatherer.files)
+}
+
+/// Each command and step. A parameter is filled in only where it could name a script.
+fn commands(plan: &Plan) -> BTreeSet<String> {
+    let mut commands = BTreeSet::from_iter(plan.experiment.commands());
+    for settings in plan.experiment.cases().map(|case| &case.settings) {
+        let Some(own) = settings.own_code() else { continue };
+        let texts = own.params.iter().filter(|(_, value)| value.is_string());
+        let values = texts.map(|(name, value)| (name.clone(), as_text(value))).collect();
+        for template in own.steps().chain(settings.command().map(|arm| &arm.command)) {
+            if own.params.values().any(serde_json::Value::is_string) && template.len() <= MAX_FILLED_BYTES {
+                commands.insert(fill(template, &values));
+            }
+        }
+    }
+    commands
+}
+
+impl super::Lab {
+    /// Source files that a command names without running them, which a rerun might miss.
+    pub fn named_but_not_kept(&self) -> BTreeSet<String> {
+        let commands = self.plan.experiment.commands();
+        let names: BTreeSet<&str> = commands.iter().flat_map(|command| possible_names(command)).collect();
+        let is_left = |name: &&str| {
+            let path = Path::new(name);
+            is_inside(path) && !self.files.contains_key(&kept_name(path)) && scripts::is_source(&self.dir.join(path))
+        };
+        names.into_iter().filter(is_left).map(|name| kept_name(Path::new(name))).collect()
+    }
 }
 
 impl Gatherer<'_> {
@@ -117,26 +149,42 @@ impl Gatherer<'_> {
         Ok(())
     }
 
-    /// Keeps a script and the modules beside it that it imports. Returns all their source.
-    fn keep_python(&mut self, script: &Path, at: At) -> Checked<String> {
+    /// Keeps the file of a function, and those that it draws in. Returns all their source.
+    fn keep_source(&mut self, script: &Path, at: At) -> Checked<String> {
+        self.keep_program(script, at, false)
+    }
+
+    fn keep_program(&mut self, script: &Path, at: At, is_main: bool) -> Checked<String> {
         let (mut all, mut waiting, mut seen) = (String::new(), vec![script.to_owned()], vec![script.to_owned()]);
         while let Some(path) = waiting.pop() {
             let name = self.keep(&path, at)?;
             let source = String::from_utf8_lossy(&self.files[&name]).into_owned();
-            let imports = source
-                .lines()
-                .map(str::trim_start)
-                .filter(|line| line.starts_with("import ") || line.starts_with("from "));
-            for module in imports.flat_map(words).map(|module| script.with_file_name(format!("{module}.py"))) {
-                if self.dir.join(&module).is_file() && !seen.contains(&module) {
-                    seen.push(module.clone());
-                    waiting.push(module);
+            for drawn in imports::candidates(&path, &source, script, is_main && path == script) {
+                let drawn = without_detours(&drawn);
+                let is_near = is_inside(&drawn)
+                    || script.parent().is_some_and(|folder| !is_inside(script) && drawn.starts_with(folder));
+                if is_near && self.dir.join(&drawn).is_file() && !seen.contains(&drawn) {
+                    seen.push(drawn.clone());
+                    waiting.push(drawn);
                 }
             }
             all += &source;
         }
         Ok(all)
     }
+}
+
+/// `a/../b` as `b`.
+fn without_detours(path: &Path) -> PathBuf {
+    let mut plain = PathBuf::new();
+    for part in path.components().filter(|part| *part != Component::CurDir) {
+        if part == Component::ParentDir && plain.file_name().is_some() {
+            plain.pop();
+        } else {
+            plain.push(part);
+        }
+    }
+    plain
 }
 
 /// A file from beyond the lab's folder is kept in `outside/`. The folders of an absolute path may be private, and go.
@@ -149,16 +197,6 @@ pub fn kept_name(path: &Path) -> String {
 
 pub fn is_inside(path: &Path) -> bool {
     path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
-}
-
-fn is_source(path: &Path) -> bool {
-    let mut start = [0; 2];
-    let has_shebang = |start: &mut [u8; 2]| {
-        std::fs::File::open(path).and_then(|mut file| file.read_exact(start)).is_ok() && start == b"#!"
-    };
-    path.is_file()
-        && (path.extension().is_some_and(|extension| SOURCE_EXTENSIONS.iter().any(|known| extension == *known))
-            || has_shebang(&mut start))
 }
 
 fn words(source: &str) -> impl Iterator<Item = &str> {

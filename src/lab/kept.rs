@@ -1,11 +1,12 @@
 //! A lab away from its folder: read from the files that were kept with it, and from nothing else.
 
 use super::files::{is_inside, kept_name};
-use super::node::{self, Entry, Value, normal};
+use super::node::{self, Entry, Node, Value, normal};
 use super::{Lab, Machine, Overrides, overrides};
 use crate::model::{Arm, EntryPoint, Function, Plan, Source};
-use crate::record::LabFiles;
+use crate::record::{LabFiles, variables_in};
 use anyhow::{Context, Result};
+use std::collections::BTreeSet;
 use std::path::Path;
 
 /// A fixture's `path` or an `output_dir`: something that a lab names and does not carry.
@@ -56,14 +57,36 @@ impl Lab {
         is_local(path) && !name.is_empty() && self.files.keys().any(|file| Path::new(file).starts_with(&name))
     }
 
-    /// Every `path` and `output_dir` in the lab's text and its `--set`, which are known to be sound.
-    fn mentions(&self) -> Vec<Place> {
+    /// The lab's text with its `--set`, which are known to be sound.
+    fn tree(&self) -> Vec<Entry> {
         let mut tree = node::parse(&String::from_utf8_lossy(&self.files[&self.file])).unwrap_or_default();
         for (text, source) in self.overrides.set.iter().zip(1..) {
             let _ = overrides::apply(&mut tree, source, text);
         }
+        tree
+    }
+
+    /// Every `path` and `output_dir`.
+    fn mentions(&self) -> Vec<Place> {
         let mut found = Vec::new();
-        collect(&tree, "", &mut found);
+        collect(&self.tree(), "", &mut found);
+        found
+    }
+
+    /// The variables that it takes from labrun's environment, as `{$NAME}`.
+    pub fn variables(&self) -> BTreeSet<String> {
+        let is_prose = |entry: &Entry| ["title", "question", "claims", "front_matter"].contains(&entry.name.as_str());
+        let mut waiting: Vec<Node> =
+            self.tree().into_iter().filter(|entry| !is_prose(entry)).map(|entry| entry.node).collect();
+        let mut found = BTreeSet::new();
+        while let Some(node) = waiting.pop() {
+            match node.value {
+                Value::Text(text) => found.extend(variables_in(&text).map(str::to_owned)),
+                Value::List(items) => waiting.extend(items),
+                Value::Table(entries) => waiting.extend(entries.into_iter().map(|entry| entry.node)),
+                Value::Integer(_) | Value::Float(_) | Value::Flag(_) => {}
+            }
+        }
         found
     }
 }
@@ -76,7 +99,8 @@ fn collect(table: &[Entry], above: &str, found: &mut Vec<Place>) {
     for Entry { name, node, .. } in table {
         let key = if name.contains('.') { format!("{above}\"{name}\"") } else { format!("{above}{name}") };
         match (&node.value, normal(name, "_").as_str()) {
-            (Value::Table(_), "params" | "env" | "where") if !["arms.", "fixtures."].contains(&above) => {}
+            (Value::Table(_), "params" | "env" | "where" | "lead" | "front_matter")
+                if !["arms.", "fixtures."].contains(&above) => {}
             (Value::Table(inner), _) => collect(inner, &format!("{key}."), found),
             (_, "path" | "output_dir") => found.extend(node.items().iter().filter_map(|item| {
                 let (written, set_by) = (item.text(name).ok()?.trim().to_owned(), item.at.source.checked_sub(1));
@@ -88,8 +112,9 @@ fn collect(table: &[Entry], above: &str, found: &mut Vec<Place>) {
 }
 
 fn point_at_kept_files(plan: &mut Plan, files: &LabFiles) {
-    let notes = plan.words.notes.take().map(|notes| kept_name(Path::new(&notes)));
-    plan.words.notes = notes.filter(|name| files.contains_key(name));
+    for prose in [&mut plan.words.notes, &mut plan.words.intro] {
+        *prose = prose.take().map(|path| kept_name(Path::new(&path))).filter(|name| files.contains_key(name));
+    }
     for case in plan.experiment.scenarios.iter_mut().flat_map(|scenario| &mut scenario.cases) {
         if let Arm::Function(Function { python: EntryPoint { source: script, .. }, .. }) = &mut case.settings.arm
             && !is_inside(Path::new(script))

@@ -35,6 +35,10 @@ table!(lab {
     QUESTION = "question", Form::Text, "What the lab asks.";
     TAGS = "tags", Form::Texts, "Tags for a blog post.";
     NOTES = "notes", Form::Text, "The author's Markdown file.";
+    INTRO = "intro", Form::Text, "A Markdown file, live like the notes, that stands before the results.";
+    LEAD = "lead", Form::Nested, "The scenario that opens the report, as { cache = \"cold\" }.";
+    HIDE = "hide", Form::Texts, "Sections to leave out of the report.";
+    FRONT_MATTER = "front_matter", Form::Nested, "Goes into the post's front matter.";
     LANGUAGE = "language", Form::Text, "The language of the generated text: en (default) or ko.";
     ROUNDS = "rounds", Form::Count { min: 1, max: MAX_ROUNDS },
         "A fixed number of rounds, instead of stopping on precision or budget.";
@@ -59,6 +63,10 @@ table!(lab {
     FIXTURES = "fixtures", Form::Nested, "The inputs, by name.";
     ARMS = "arms", Form::Nested, "The ways of doing the job, by name.";
     CLAIMS = "claims", Form::Nested, "Statements that the run checks.";
+});
+
+table!(arm {
+    LABEL = "label", Form::Text, "The arm's name for readers. It may use its parameters, as \"zstd -{level}\".";
 });
 
 table!(fixture {
@@ -158,6 +166,8 @@ fn next_step(name: &str, tables: &[Table]) -> String {
         "it belongs at the top of the lab, above the first [table]".into()
     } else if find(name, &[settings()]).is_some() {
         "it is a setting: put it in an arm, or at the top of the lab, above the first [table]".into()
+    } else if find(name, &[arm::ALL]).is_some() {
+        "it belongs in an arm".into()
     } else if find(name, &[fixture::ALL]).is_some() {
         format!("it belongs in a fixture, as in [fixtures] data = {{ {name} = ... }}")
     } else {

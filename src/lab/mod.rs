@@ -20,6 +20,7 @@ mod settings;
 pub mod shipped;
 mod sweep;
 mod value;
+mod words;
 
 pub use code::shell_operator;
 pub use kept::Place;
@@ -86,12 +87,19 @@ impl Lab {
         let name = path.file_stem().unwrap_or_default().to_string_lossy();
         let read = || {
             let mut tree = node::parse(text)?;
-            let unchanged =
-                |tree| plan::read(&name, &Keyed::new(tree, &[keys::lab::ALL, keys::settings()])?, machine, &[]);
+            let unchanged = |tree: &[node::Entry]| {
+                plan::read(&name, &Keyed::new(tree, &[keys::lab::ALL, keys::settings()])?, machine, &[])
+            };
             let as_written = (!overrides.set.is_empty()).then(|| unchanged(&tree).ok()).flatten();
+            let is_sound = as_written.is_some();
             let claims = as_written.map(|(plan, _)| plan.claims).unwrap_or_default();
             for (text, source) in overrides.set.iter().zip(1..) {
                 overrides::apply(&mut tree, source, text)?;
+            }
+            // `--set` may take away the scenario that was to lead.
+            let is_written_lead = |entry: &node::Entry| entry.name == keys::lab::LEAD.name && entry.node.at.source == 0;
+            if is_sound && tree.iter().any(is_written_lead) && unchanged(&tree).is_err() {
+                tree.retain(|entry| !is_written_lead(entry));
             }
             let keyed = Keyed::new(&tree, &[keys::lab::ALL, keys::settings()])?;
             let (mut plan, groups) = plan::read(&name, &keyed, machine, &claims)?;
@@ -145,11 +153,11 @@ impl Lab {
         }
         let is_words = |name: &String| {
             *name == header.lab_file
-                || [&header.plan.words.notes, &self.plan.words.notes].iter().any(|notes| notes.as_ref() == Some(name))
+                || header.plan.words.prose().chain(self.plan.words.prose()).any(|file| file == name)
         };
         for (name, bytes) in files_as_run.iter().filter(|(name, _)| !is_words(name)) {
             ensure!(
-                self.files.get(name).is_none_or(|now| now == bytes),
+                self.files.get(name).is_none_or(|now| files::means_the_same(name, bytes, now)),
                 "the experiment itself has changed since the run ({name} was edited): run the lab again"
             );
         }

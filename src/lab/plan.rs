@@ -7,7 +7,7 @@ use super::problem::{At, Checked};
 use super::select::Selector;
 use super::sweep::Axis;
 use super::value::Machine;
-use super::{claims, fixtures, scenarios};
+use super::{claims, fixtures, scenarios, words};
 use crate::model::{Answers, Claim, Experiment, Plan, Rules, Words};
 use crate::units::Nanos;
 
@@ -45,15 +45,8 @@ pub fn read(name: &str, keyed: &Keyed, machine: Machine, as_written: &[Claim]) -
         &Selector { experiment: &experiment, machine },
         as_written,
     )?;
-    let words = Words {
-        title: keyed.value(lab::TITLE, machine)?,
-        question: keyed.value(lab::QUESTION, machine)?,
-        tags: keyed.texts(lab::TAGS)?,
-        notes: keyed.value(lab::NOTES, machine)?,
-        language: keyed.value::<String>(lab::LANGUAGE, machine)?.map_or("en".into(), |code| code.to_lowercase()),
-        show: measures.shown(keyed, &experiment)?,
-        metrics: measures.metrics,
-    };
+    let words = words::read(keyed, &Selector { experiment: &experiment, machine })?;
+    let words = Words { show: measures.shown(keyed, &experiment)?, metrics: measures.metrics, ..words };
     let groups = std::iter::once(top).chain(arms.into_iter().map(|arm| arm.axes)).collect();
     Ok((Plan { name: name.into(), words, claims, experiment }, groups))
 }

@@ -49,7 +49,7 @@ fn read_arm(entry: &Entry, top: &[Axis], machine: Machine) -> Checked<Arm> {
         return entry.at.refuse("an arm needs a name", "give it one");
     }
     let settings = entry.node.table("an arm", "{ method = \"mmap\" } or { command = \"wc -l {file}\" }")?;
-    let axes = setting_axes(&Keyed::new(settings, &[keys::settings()])?, machine)?;
+    let axes = setting_axes(&Keyed::new(settings, &[keys::settings(), keys::arm::ALL])?, machine)?;
     let overrides_a_sweep = |own: &&Choice| top.iter().any(|shared| shared[0].param.swept && shared[0].same_key(own));
     if let Some(own) = axes.iter().map(|axis| &axis[0]).find(overrides_a_sweep) {
         let seen = format!("arm `{}` overrides `{}`, which the lab sweeps", entry.name, own.param.key);

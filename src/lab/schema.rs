@@ -52,7 +52,7 @@ fn value(form: Form, name: &str) -> Value {
             json!({ "type": "object", "additionalProperties": table(&[(keys::fixture::ALL, true)]) })
         }
         (Form::Nested, "arms") => {
-            json!({ "type": "object", "additionalProperties": table(&[(keys::settings(), true)]) })
+            json!({ "type": "object", "additionalProperties": table(&[(keys::settings(), true), (keys::arm::ALL, false)]) })
         }
         (Form::Nested, "metrics") => {
             json!({ "type": "object", "additionalProperties": table(&[(keys::metric::ALL, false)]) })
@@ -63,7 +63,7 @@ fn value(form: Form, name: &str) -> Value {
         }
         (Form::Nested, "same") => json!({ "type": "array", "items": side, "minItems": 2, "maxItems": 2 }),
         (Form::Nested, "by") => json!({ "type": ["string", "number"] }),
-        (Form::Nested, "where") => json!({ "type": "object" }),
+        (Form::Nested, "where" | "lead" | "front_matter") => json!({ "type": "object" }),
         (Form::Nested, _) => side,
     }
 }

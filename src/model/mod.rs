@@ -9,6 +9,7 @@ mod measure;
 mod plan;
 mod sample;
 mod settings;
+mod words;
 
 pub use host::*;
 pub use key::*;
@@ -16,3 +17,4 @@ pub use measure::*;
 pub use plan::*;
 pub use sample::*;
 pub use settings::*;
+pub use words::*;

@@ -1,6 +1,6 @@
 //! A lab with every sweep multiplied out and every default filled in.
 
-use super::{Arm, Effort, Measure, Metric, OwnCode, Settings};
+use super::{Arm, Effort, Measure, OwnCode, Settings, Words};
 use crate::units::{Bytes, Nanos};
 use serde::{Deserialize, Serialize};
 use strum::{Display, VariantArray};
@@ -26,22 +26,6 @@ impl Plan {
             self.experiment.cases().any(|case| case.settings.built_in().is_some_and(|how| how.latency));
         effort
     }
-}
-
-/// What a lab says to its readers. None of it affects a measurement.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Words {
-    pub title: Option<String>,
-    pub question: Option<String>,
-    pub tags: Vec<String>,
-    /// The author's Markdown file, by its path in the lab's folder.
-    pub notes: Option<String>,
-    pub language: String,
-    /// More columns for the table of results.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub show: Vec<Measure>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub metrics: Vec<Metric>,
 }
 
 /// Everything that decides what is measured and how it is judged.

@@ -1,6 +1,6 @@
 //! The secrets among the variables that labrun inherited, and that every command inherits from it.
 
-use super::secrets;
+use super::{LabFiles, secrets};
 
 /// A shorter value turns up in any text by chance.
 const SHORTEST: usize = 4;
@@ -93,12 +93,30 @@ impl Inherited {
         whole.fold(text.to_owned(), |text, secret| text.replace(&secret.text, &format!("{{${}}}", secret.variable)))
     }
 
-    /// The variable whose value `text` holds.
-    pub fn found_in(&self, text: &str) -> Option<&str> {
+    /// Says whose value `text` holds, if any.
+    pub fn found_in(&self, text: &str) -> Option<String> {
         let found =
             self.secrets.iter().find(|secret| secret.text.len() >= SHORTEST_PART && text.contains(&secret.text));
-        found.map(|secret| secret.variable.as_str())
+        found.map(|secret| format!("the value of your variable `{}`", secret.variable))
     }
+
+    /// These secrets, and whatever else looks like one, in files that someone wrote.
+    pub fn search(&self, files: &LabFiles) -> Vec<Finding> {
+        let mut found = Vec::new();
+        for (name, bytes) in files.iter().filter(|(_, bytes)| !bytes.contains(&0)) {
+            for (line, number) in String::from_utf8_lossy(bytes).lines().zip(1..) {
+                let what = secrets::in_line(name, line).or_else(|| self.found_in(line));
+                found.extend(what.map(|what| Finding { place: format!("{name}:{number}"), what }));
+            }
+        }
+        found
+    }
+}
+
+pub struct Finding {
+    /// `FILE:LINE`.
+    pub place: String,
+    pub what: String,
 }
 
 #[cfg(test)]

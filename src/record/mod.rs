@@ -13,7 +13,7 @@ mod write;
 
 pub use folder::{Folder, slug};
 pub use header::{FORMAT, FixtureFacts, Header, LabFiles, Revision, Version};
-pub use inherited::{Inherited, variables_in};
+pub use inherited::{Finding, Inherited, variables_in};
 pub use load::{Record, find_runs};
 pub use rounds::Rounds;
 pub use scrub::Scrubber;

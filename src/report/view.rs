@@ -3,7 +3,7 @@
 use super::figures::{self, Unit};
 use super::language::Language;
 use crate::analysis::{CaseSummary, Caveat, CaveatKind, Summary};
-use crate::model::{Case, Param, Scenario, Source, Storage, Words};
+use crate::model::{Param, Scenario, Source, Storage, Words};
 use crate::record::{Header, LabFiles, Record};
 use crate::units::Bytes;
 use minijinja::{Value, context};
@@ -92,7 +92,9 @@ impl View {
             has_several_fixtures: experiment.fixtures.windows(2).any(|pair| pair[0].name != pair[1].name),
         };
         let weight = |index: &usize| (summary.scenarios[*index].ranking.len().min(2), view.fixture_bytes(*index));
-        view.lead = (0..summary.scenarios.len()).rev().max_by_key(weight).unwrap_or(0);
+        let may_lead =
+            |index: &usize| view.words.lead.is_empty() || view.words.lead.contains(&summary.scenarios[*index].id);
+        view.lead = (0..summary.scenarios.len()).filter(may_lead).rev().max_by_key(weight).unwrap_or(0);
         view
     }
 
@@ -169,7 +171,8 @@ impl View {
     }
 
     pub fn label(&self, scenario: usize, case: usize) -> String {
-        case_label(&self.scenarios()[scenario].cases[case], None)
+        let scenario = &self.scenarios()[scenario];
+        self.words.label(scenario, &scenario.cases[case], None)
     }
 
     pub fn name(&self, language: &Language, scenario: usize, case: usize) -> Value {
@@ -242,19 +245,4 @@ impl View {
             |param: &&Param| !plans[b].params.iter().any(|p| p.key == param.key && p.written == param.written);
         plans[a].params.iter().filter(differs).count() + usize::from(results[a].fixture != results[b].fixture)
     }
-}
-
-/// `chunked 64 KiB` or `uring depth=16`, less the parameter `without`.
-pub fn case_label(case: &Case, without: Option<&str>) -> String {
-    let params = case.params.iter().filter(|param| param.swept && Some(param.key.as_str()) != without);
-    let speaks_for_itself = |param: &Param| {
-        matches!(param.key.as_str(), "chunk" | "cache" | "method")
-            && !case.settings.own_code().is_some_and(|own| own.params.contains_key(&param.key))
-            || param.key == "chunk" && param.shown.ends_with('B')
-    };
-    let shown = params.map(|param| match speaks_for_itself(param) {
-        true => param.shown.clone(),
-        false => format!("{}={}", param.key, param.shown),
-    });
-    [case.arm.clone()].into_iter().chain(shown).collect::<Vec<_>>().join(" ")
 }

@@ -9,6 +9,7 @@ mod memory;
 mod origin;
 mod output;
 mod preflight;
+mod privacy;
 mod process;
 mod programs;
 mod resume;
@@ -79,6 +80,7 @@ struct Places {
 impl Places {
     /// Also checks the disk and runs the lab's `build`, all before anything is written to evidence.
     fn ready(lab: &Lab, scratch: &std::path::Path, keep: bool, observer: &mut dyn Observer) -> Result<Places> {
+        privacy::ensure_variables(lab)?;
         let scratch = Scratch::claim(scratch)?;
         let mut outputs = BTreeMap::new();
         for dir in preflight::output_dirs(&lab.plan.experiment) {
@@ -93,7 +95,7 @@ impl Places {
     }
 
     fn scrubber(&self, lab: &Lab) -> Scrubber {
-        let mut scrubber = Scrubber::for_this_user();
+        let mut scrubber = privacy::scrubber(lab);
         scrubber.hide_place(&lab.dir, "<lab>");
         scrubber.hide_place(&lab.dir.canonicalize().unwrap_or_default(), "<lab>");
         scrubber.hide_place(&self.scratch.kept(), "<scratch>");
@@ -109,6 +111,7 @@ impl Run {
     pub fn create(lab: Lab, host: Host, options: &Options, observer: &mut dyn Observer) -> Result<Run> {
         let turn = Turn::take(observer)?;
         let places = Places::ready(&lab, &options.scratch, options.keep, observer)?;
+        privacy::list_kept_files(&lab, observer);
         let header = Header {
             format: FORMAT,
             labrun: env!("CARGO_PKG_VERSION").into(),

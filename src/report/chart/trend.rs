@@ -7,7 +7,7 @@ use crate::analysis::CaseSummary;
 use crate::model::Param;
 use crate::report::figures::Unit;
 use crate::report::table::tagged;
-use crate::report::view::{MOST_ROWS, Measure, case_label};
+use crate::report::view::{MOST_ROWS, Measure};
 use minijinja::context;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -45,7 +45,8 @@ pub fn sweep(subject: &Subject) -> Option<Chart> {
     let entry = |(plan, case): (_, _)| {
         let plan: &crate::model::Case = plan;
         let at = plan.params.iter().find(|param| param.key == key && position(param).is_some());
-        Entry { line: tagged(&subject.view.plain, case_label(plan, at.map(|_| key)), case), at, case }
+        let label = subject.view.words.label(&subject.view.scenarios()[subject.scenario], plan, at.map(|_| key));
+        Entry { line: tagged(&subject.view.plain, label, case), at, case }
     };
     let scenario = subject.view.scenario_label(subject.scenario, None);
     along(subject, key, scenario, timed().map(entry).collect(), values >= 5)

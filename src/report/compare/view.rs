@@ -5,7 +5,7 @@ use crate::analysis::compare::{CaseRow, Comparison, LeftOut, Run, ScenarioRow, c
 use crate::model::Param;
 use crate::report::language::Language;
 use crate::report::text;
-use crate::report::view::{MOST_ROWS, Measure, View, case_label};
+use crate::report::view::{MOST_ROWS, Measure, View};
 use anyhow::Result;
 use minijinja::{Value, context};
 
@@ -148,7 +148,7 @@ impl Scene {
         let Some((view, (scenario, case))) = first else { return row.id.clone() };
         let mut case = view.scenarios()[scenario].cases[case].clone();
         case.params.iter_mut().for_each(|param| param.shown = on_any_host(param));
-        text::shorten(&text::line(&case_label(&case, None)), MOST_NAME_CHARS)
+        text::shorten(&text::line(&view.words.label(&view.scenarios()[scenario], &case, None)), MOST_NAME_CHARS)
     }
 
     /// All that one run's summary has of a case.

@@ -23,7 +23,7 @@ pub fn edition(post: &Post, target: &Target) -> Result<Edition> {
         "description": post.description,
         "tags": tags(post).join(", "),
     });
-    Ok(assets.into_edition(target.to, &post.slug, format!("{}.md", post.slug), front_matter(fields) + &body))
+    Ok(assets.into_edition(target.to, &post.slug, format!("{}.md", post.slug), front_matter(post, fields) + &body))
 }
 
 /// dev.to takes only letters and digits.

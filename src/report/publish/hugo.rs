@@ -86,5 +86,5 @@ pub fn edition(post: &Post, to: &Path) -> Result<Edition> {
     if let Some(url) = url {
         fields["url"] = url.into();
     }
-    Ok(assets.into_edition(to, &folder, format!("{folder}/index.md"), front_matter(fields) + &body))
+    Ok(assets.into_edition(to, &folder, format!("{folder}/index.md"), front_matter(post, fields) + &body))
 }

@@ -22,7 +22,7 @@ pub fn edition(post: &Post, to: &Path) -> Edition {
         "lang": post.language,
     });
     let page = format!("_posts/{}-{}.md", post.date.strftime("%Y-%m-%d"), post.slug);
-    assets.into_edition(site, &folder, page, front_matter(fields) + &body)
+    assets.into_edition(site, &folder, page, front_matter(post, fields) + &body)
 }
 
 /// Liquid runs in code too, and `raw` ends at the first `endraw` there. So each opening brace is printed by Liquid.

@@ -1,12 +1,16 @@
 //! Plain Markdown: `SLUG.md` beside a folder `SLUG`.
 
-use super::{Assets, Edition, Post, Target};
+use super::{Assets, Edition, Post, Target, front_matter};
 use crate::report::text;
 
 pub fn edition(post: &Post, target: &Target) -> Edition {
     let assets = Assets::new(post, |path, _| Some(path.to_owned()));
     let body = assets.link(post, &post.markdown, |name| address(post, target, name));
-    let page = format!("# {}\n\n{body}", text::markdown(&post.title));
+    let head = match post.front_matter.is_empty() {
+        true => String::new(),
+        false => front_matter(post, serde_json::json!({ "title": post.title })),
+    };
+    let page = format!("{head}# {}\n\n{body}", text::markdown(&post.title));
     assets.into_edition(target.to, &post.slug, format!("{}.md", post.slug), page)
 }
 

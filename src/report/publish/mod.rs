@@ -12,7 +12,6 @@ mod post;
 mod screen;
 
 pub use post::Post;
-pub use screen::in_files as secrets_in;
 
 use super::templates::Templates;
 use super::{links, text};
@@ -104,10 +103,21 @@ fn inert_name(path: &str) -> String {
     if is_page || name.ends_with('~') { name + ".txt" } else { name }
 }
 
-/// YAML front matter. JSON is YAML, and quotes whatever a value holds.
-fn front_matter(fields: serde_json::Value) -> String {
-    let lines = fields.as_object().into_iter().flatten().map(|(key, value)| format!("{key}: {value}\n"));
-    format!("---\n{}---\n\n", String::from_iter(lines))
+/// YAML front matter: the format's `fields`, under the author's. JSON is YAML, and quotes whatever a value holds.
+fn front_matter(post: &Post, fields: serde_json::Value) -> String {
+    let mut fields = fields.as_object().cloned().unwrap_or_default();
+    for (key, value) in &post.front_matter {
+        // Hugo takes no notice of case.
+        let known = fields.keys().find(|known| known.eq_ignore_ascii_case(key));
+        fields.insert(known.unwrap_or(key).clone(), value.clone());
+    }
+    let line = |(key, value): (&String, &serde_json::Value)| {
+        let is_plain =
+            key.starts_with(char::is_alphabetic) && key.chars().all(|c| c.is_alphanumeric() || "_-".contains(c));
+        let key = if is_plain { key.clone() } else { serde_json::Value::from(key.as_str()).to_string() };
+        text::line(&format!("{key}: {value}")) + "\n"
+    };
+    format!("---\n{}---\n\n", String::from_iter(fields.iter().map(line)))
 }
 
 /// Takes up no room, and keeps the characters on either side from being read as one sign.

@@ -23,6 +23,8 @@ pub struct Post {
     pub date: jiff::Timestamp,
     pub tags: Vec<String>,
     pub language: String,
+    /// The author's own fields.
+    pub front_matter: serde_json::Map<String, serde_json::Value>,
     /// Without the title. It links to charts and files by their paths below, as [`text::url`] spells them.
     pub markdown: String,
     /// SVG, by relative path.
@@ -81,6 +83,7 @@ impl Post {
             date,
             tags: record.words().tags.iter().map(|tag| text::line(tag)).collect(),
             language: language.code.clone(),
+            front_matter: record.words().front_matter.clone(),
             markdown: report.body,
             charts: report.charts,
             files,

@@ -1,6 +1,6 @@
 //! Looks through what is about to be published for what should stay private.
 
-use crate::record::{Folder, HEADER_FILE, LabFiles, Record, SAMPLES_FILE, Scrubber, secrets};
+use crate::record::{Finding, Folder, HEADER_FILE, LabFiles, Record, SAMPLES_FILE, Scrubber, secrets};
 use anyhow::{Result, bail};
 
 const MOST_NAMED: usize = 20;
@@ -20,7 +20,7 @@ pub fn screen(folder: &Folder, record: &Record, allowed: &[String]) -> Result<()
             );
         }
     }
-    let mut found = in_files(&scrubber, &files);
+    let mut found = scrubber.inherited.search(&files);
     found.extend(in_overrides(&scrubber, folder, record));
     if found.is_empty() {
         found = in_output(&scrubber, folder, record, &files);
@@ -40,33 +40,11 @@ pub fn screen(folder: &Folder, record: &Record, allowed: &[String]) -> Result<()
     )
 }
 
-pub struct Finding {
-    /// `FILE:LINE`, from the run's folder.
-    pub place: String,
-    pub what: String,
-}
-
-/// What looks like a secret in files that someone wrote.
-pub fn in_files(scrubber: &Scrubber, files: &LabFiles) -> Vec<Finding> {
-    let mut found = Vec::new();
-    for (name, bytes) in files.iter().filter(|(_, bytes)| !bytes.contains(&0)) {
-        for (line, number) in String::from_utf8_lossy(bytes).lines().zip(1..) {
-            let what = secrets::in_line(name, line).or_else(|| inherited(scrubber, line));
-            found.extend(what.map(|what| Finding { place: format!("{name}:{number}"), what }));
-        }
-    }
-    found
-}
-
-fn inherited(scrubber: &Scrubber, line: &str) -> Option<String> {
-    scrubber.inherited.found_in(line).map(|variable| format!("the value of your variable `{variable}`"))
-}
-
 /// `--set` is stored in the header alone.
 fn in_overrides(scrubber: &Scrubber, folder: &Folder, record: &Record) -> Vec<Finding> {
     let header = String::from_utf8_lossy(&folder.read(HEADER_FILE).unwrap_or_default()).into_owned();
     let examine = |set: &String| {
-        let what = secrets::in_line("--set", set).or_else(|| inherited(scrubber, set))?;
+        let what = secrets::in_line("--set", set).or_else(|| scrubber.inherited.found_in(set))?;
         let stored = serde_json::to_string(set).ok()?;
         let number = header.lines().position(|line| line.contains(&stored)).unwrap_or(0) + 1;
         Some(Finding { place: format!("{HEADER_FILE}:{number}"), what: format!("{what}, given with --set") })
@@ -79,7 +57,7 @@ fn in_output(scrubber: &Scrubber, folder: &Folder, record: &Record, authors: &La
     let mut found: Vec<Finding> = Vec::new();
     for (name, bytes) in record.files(folder).iter().filter(|(name, _)| !authors.contains_key(*name)) {
         for (line, number) in String::from_utf8_lossy(bytes).lines().zip(1..) {
-            let mut what = secrets::by_shape(line).map(str::to_owned).or_else(|| inherited(scrubber, line));
+            let mut what = secrets::by_shape(line).map(str::to_owned).or_else(|| scrubber.inherited.found_in(line));
             if name == SAMPLES_FILE && what.is_none() && line.contains("\"stderr\":\"") {
                 what = line.split("\\n").find_map(|printed| secrets::in_line("stderr.txt", printed));
             }
