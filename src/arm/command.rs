@@ -9,15 +9,22 @@ use super::usage::{self, Io};
 use super::watch::Watch;
 use crate::model::{AnswerFrom, Kind, Measured, Scope};
 use crate::units::{Bytes, KIB, MIB};
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use nix::sys::resource::{UsageWho, getrusage};
 use self_report::SelfReport;
+use std::fs::File;
+use std::path::Path;
 
 const LONGEST_OUTPUT: usize = MIB as usize;
 const LONGEST_ANSWER: usize = 1000;
 
 pub fn sample(job: &CommandJob, kind: Kind, wait_for_go: impl FnOnce() -> Result<()>) -> Result<Measured> {
     let mut launcher = Launcher::new(&job.invocation, &job.dir, job.output_limit)?;
+    launcher.exit_codes = job.exit_codes.clone();
+    launcher.expects_daemon = job.expects_daemon;
+    if let Some(path) = &job.stdin {
+        launcher.command.stdin(open_input(path)?);
+    }
     let (mut stdout, mut report) = (Vec::new(), SelfReport::default());
     if kind == Kind::Warmup {
         crate::sys::start_by_fork(&mut launcher.command);
@@ -58,6 +65,12 @@ pub fn sample(job: &CommandJob, kind: Kind, wait_for_go: impl FnOnce() -> Result
         report.apply(&mut measured).map_err(|error| launcher.failure(format!("{error:#}")))?;
     }
     Ok(measured)
+}
+
+fn open_input(path: &Path) -> Result<File> {
+    let file = File::open(path).with_context(|| format!("cannot open {}, its `stdin`", path.display()))?;
+    ensure!(!file.metadata()?.is_dir(), "{}, its `stdin`, is a folder", path.display());
+    Ok(file)
 }
 
 fn answer(stdout: &[u8], job: &CommandJob) -> Result<Option<String>> {

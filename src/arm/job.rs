@@ -1,7 +1,7 @@
 //! What the runner and a worker say to each other: one line of JSON each time.
 
 use super::Input;
-use crate::model::command::Invocation;
+use crate::model::command::{ExitCodes, Invocation};
 use crate::model::{AnswerFrom, Kind, Measured, WarmBy, Workload};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -35,12 +35,15 @@ pub struct BuiltInJob {
     pub seed: u64,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct CommandJob {
     pub invocation: Invocation,
     pub dir: PathBuf,
     pub answer: AnswerFrom,
     pub self_timed: bool,
+    pub stdin: Option<PathBuf>,
+    pub exit_codes: ExitCodes,
+    pub expects_daemon: bool,
     /// More output than this is taken to be endless.
     pub output_limit: u64,
 }

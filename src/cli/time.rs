@@ -4,7 +4,7 @@ use super::execute::execute;
 use super::exit::{OrUsage, Outcome};
 use super::flags::Flags;
 use super::vet::vet;
-use crate::lab::{self, Lab, Machine};
+use crate::lab::{Lab, Machine};
 use crate::model::command::{mentions, possible_names};
 use crate::record::slug;
 use anyhow::anyhow;
@@ -51,7 +51,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> Outcome {
     for command in &args.commands {
-        if let Some(operator) = lab::shell_operator(command).filter(|_| !args.shell) {
+        if let Some(operator) = crate::model::command::shell_syntax(command).filter(|_| !args.shell) {
             return Err(anyhow!(
                 "`{operator}` in `{command}` needs a shell, and commands run without one: add --shell"
             ))

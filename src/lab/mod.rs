@@ -22,9 +22,9 @@ mod sweep;
 mod value;
 mod words;
 
-pub use code::shell_operator;
+pub use code::matching_pattern;
 pub use kept::Place;
-pub use keys::MAX_ROUNDS;
+pub use keys::{MAX_CASES, MAX_ROUNDS};
 pub use problem::suggest;
 pub use schema::schema;
 pub use value::Machine;
@@ -199,6 +199,7 @@ fn read_at_most(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
 
 /// Where a path from a lab leads: `~/` is the home directory, and a relative path starts at the lab's folder.
 pub fn place(dir: &Path, written: &str) -> PathBuf {
+    let written = &crate::model::command::fill(written, &BTreeMap::new());
     match written.strip_prefix("~/").zip(std::env::home_dir()) {
         Some((rest, home)) => home.join(rest),
         None => dir.join(written),

@@ -44,6 +44,9 @@ fn value(form: Form, name: &str) -> Value {
         (Form::Size { .. } | Form::Threads | Form::Cpus, _) => json!({ "type": ["string", "integer"] }),
         (Form::Words(words), _) => json!({ "enum": words() }),
         (Form::AnyOf(forms), _) => json!({ "anyOf": Vec::from_iter(forms.iter().map(|form| value(*form, name))) }),
+        (Form::Statuses, _) => {
+            json!({ "anyOf": [{ "const": "any" }, { "type": "integer", "minimum": 0, "maximum": 255 }] })
+        }
         (Form::Texts, _) => one_or_many(json!({ "type": "string" })),
         (Form::Parameters | Form::Variables, _) => {
             json!({ "type": "object", "additionalProperties": one_or_many(scalar) })

@@ -4,7 +4,7 @@ use super::keys::MAX_CASES;
 use super::node::{Entry, Value};
 use super::problem::{At, Checked};
 use super::value::{self, Machine};
-use crate::model::{Command, Key, OwnCode, Param, Setting};
+use crate::model::{Command, Form, Key, OwnCode, Param, Setting};
 use serde::de::DeserializeOwned;
 
 /// One value of one key, with where it was written.
@@ -40,7 +40,8 @@ pub fn axes(key: &'static Key, entry: &Entry, machine: Machine) -> Checked<Vec<A
 }
 
 fn axis(key: &'static Key, entry: &Entry, machine: Machine) -> Checked<Axis> {
-    let items = entry.node.items();
+    let is_sweep = matches!(entry.node.value, Value::List(_)) && !matches!(key.form, Form::Statuses);
+    let items = if is_sweep { entry.node.items() } else { std::slice::from_ref(&entry.node) };
     if items.is_empty() || items.len() > MAX_CASES {
         return entry.node.at.refuse(
             format!("the sweep of `{}` has {} values", entry.name, items.len()),
@@ -50,7 +51,7 @@ fn axis(key: &'static Key, entry: &Entry, machine: Machine) -> Checked<Axis> {
     let (mut axis, mut seen) = (Axis::new(), std::collections::HashSet::new());
     for item in items {
         let mut param = value::read(key, item, machine)?;
-        param.swept = matches!(entry.node.value, Value::List(_));
+        param.swept = is_sweep;
         if key.form.is_table_of_names() {
             check_name(key, entry)?;
             param.key = entry.name.clone();

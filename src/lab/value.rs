@@ -29,7 +29,10 @@ fn plain(value: serde_json::Value, text: impl ToString) -> Reading {
 }
 
 pub fn read(key: &Key, node: &Node, machine: Machine) -> Checked<Param> {
-    let text = node.text(key.name)?;
+    let text = match key.form {
+        Form::Statuses => node.items().iter().map(|item| item.text(key.name)).collect::<Checked<Vec<_>>>()?.join(","),
+        _ => node.text(key.name)?,
+    };
     let (value, written, shown) = read_as(key.form, key.name, node, &text, machine)
         .map_err(|next_step| node.at.problem(format!("`{}` cannot be `{text}`", key.name), next_step))?;
     Ok(Param { key: key.name.into(), value, written, shown, swept: false })
@@ -55,6 +58,7 @@ fn read_as(form: Form, key: &str, node: &Node, text: &str, machine: Machine) -> 
         }
         Form::Threads => count(text, 1, MAX_THREADS).map_err(|limits| format!("{limits}, or \"cores\"")),
         Form::Cpus => cpus(text),
+        Form::Statuses => statuses(text),
         Form::EntryPoint => Ok(plain(json!(EntryPoint::try_from(text.to_owned())?), text.trim())),
         Form::AnyOf(forms) => {
             let mut next_steps = Vec::new();
@@ -169,6 +173,16 @@ fn share_of_ram(text: &str) -> Option<Result<f64, String>> {
         None => number(factor).or_else(|| units::parse_percent(factor).ok()),
     };
     Some(share.filter(|share| share.is_finite() && *share > 0.0).ok_or("write it as in \"1.25 x ram\"".into()))
+}
+
+fn statuses(text: &str) -> Result<Reading, String> {
+    if normal(text, "-") == "any" {
+        return Ok(plain(json!("any"), "any"));
+    }
+    let statuses: Result<std::collections::BTreeSet<u8>, _> = text.split(',').map(|part| part.trim().parse()).collect();
+    let value = json!(statuses.map_err(|_| "list statuses from 0 to 255, as in [0, 1], or write \"any\"")?);
+    let written = Form::Statuses.show(&value);
+    Ok(plain(value, written))
 }
 
 fn cpus(text: &str) -> Result<Reading, String> {

@@ -38,6 +38,8 @@ pub enum Form {
     Words(fn() -> Vec<String>),
     Threads,
     Cpus,
+    /// A list of exit statuses that is no sweep, or `any`.
+    Statuses,
     /// `scan.py:chunked`.
     EntryPoint,
     /// The first of these that fits.
@@ -80,7 +82,7 @@ impl Form {
             Form::Size { .. } => Some(Bytes(value.as_u64()?).to_string()),
             Form::Duration => Some(Nanos(value.as_u64()?).to_string()),
             Form::Percent => Some(format!("{}%", (value.as_f64()? * 100.0) as f32)),
-            Form::Cpus => Some(value.as_array()?.iter().map(as_text).collect::<Vec<_>>().join(",")),
+            Form::Cpus | Form::Statuses => Some(value.as_array()?.iter().map(as_text).collect::<Vec<_>>().join(",")),
             Form::AnyOf(forms) => forms.iter().find_map(|form| form.show_with_unit(value)),
             _ => None,
         }

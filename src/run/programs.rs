@@ -70,16 +70,19 @@ impl Programs {
 
     pub fn command_task(&self, arm: &Command, settings: &Settings, files: &Files) -> Result<Task> {
         let values = files.values(settings);
-        let invocation = if arm.shell {
-            command::with_shell(&arm.command, &values)
-        } else {
+        let invocation = if arm.shell.is_none() {
             command::without_shell(&arm.command, &values)?
+        } else {
+            arm.shell.invocation(&arm.command, &values)
         };
         Ok(Task::Command(CommandJob {
             invocation: with_env(invocation, Some(settings), &values),
             dir: self.dir.clone(),
             answer: arm.answer,
             self_timed: arm.timer == Timer::Own,
+            stdin: arm.stdin.as_ref().map(|path| lab::place(&self.dir, &command::fill(path, &values))),
+            exit_codes: arm.exit_codes.clone(),
+            expects_daemon: arm.own.daemon,
             output_limit: files.output_limit(),
         }))
     }
@@ -99,15 +102,13 @@ impl Programs {
         }))
     }
 
-    /// The reply to a command that is not an arm.
+    /// The reply to a command that is not an arm. It may leave a daemon, as a build tool does, which is then ended.
     pub fn ask(&self, invocation: Invocation, answer: AnswerFrom, timeout: Option<Duration>) -> Result<Reply> {
-        let task = Task::Command(CommandJob {
-            invocation,
-            dir: self.dir.clone(),
-            answer,
-            self_timed: false,
-            output_limit: u64::MAX,
-        });
+        self.untimed(CommandJob { invocation, answer, expects_daemon: true, ..CommandJob::default() }, timeout)
+    }
+
+    fn untimed(&self, job: CommandJob, timeout: Option<Duration>) -> Result<Reply> {
+        let task = Task::Command(CommandJob { dir: self.dir.clone(), output_limit: u64::MAX, ..job });
         Worker::start(
             &Job { task, kind: Kind::Timed, cpus: Vec::new(), places: Vec::new() },
             Launch { timeout, ..Launch::default() },
@@ -115,13 +116,16 @@ impl Programs {
         .finish(|| Ok(()))
     }
 
+    /// Runs `prepare`, `verify` or `after`, with the arm's shell, values and environment.
     pub fn prepare(&self, script: &str, settings: &Settings, files: &Files, timeout: Duration) -> Result<Reply> {
         let values = files.values(settings);
-        self.ask(
-            with_env(command::with_shell(script, &values), Some(settings), &values),
-            AnswerFrom::None,
-            Some(timeout),
-        )
+        let shell = settings.command().map(|arm| arm.shell.clone()).unwrap_or_default();
+        let job = CommandJob {
+            invocation: with_env(shell.invocation(script, &values), Some(settings), &values),
+            expects_daemon: settings.own_code().is_some_and(|own| own.daemon),
+            ..CommandJob::default()
+        };
+        self.untimed(job, Some(timeout))
     }
 
     /// Runs a shell command that must succeed.

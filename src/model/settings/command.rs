@@ -3,6 +3,7 @@
 use super::OwnCode;
 use super::declare::{Setting, choice, settings};
 use crate::model::Form;
+use crate::model::command::{ExitCodes, Shell};
 use serde::{Deserialize, Serialize};
 
 choice!(
@@ -38,8 +39,14 @@ settings! {
         timer: Timer = Timer::Process =>
             Setting::of(Form::Words(|| vec![Timer::Process.to_string(), Timer::Own.to_string()]));
 
-        /// Runs the command through sh.
-        shell: bool = false => Setting::of(Form::Flag);
+        /// With true, the command runs through sh. A name, such as "bash", picks another shell.
+        shell: Shell = Shell::Sh(false) => Setting::of(Form::AnyOf(&[Form::Flag, Form::Text]));
+
+        /// A file to be the command's standard input, such as "{file}".
+        stdin: Option<String> = None => Setting::of(Form::Text);
+
+        /// The exit statuses that count as success, as [0, 1], or "any". Default 0.
+        exit_codes: ExitCodes = ExitCodes::Zero => Setting::of(Form::Statuses);
     }
     also {
         own: OwnCode;

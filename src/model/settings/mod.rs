@@ -195,7 +195,8 @@ impl Settings {
     /// Whether a command, a step or a variable of this case has `{name}` in it.
     pub fn mentions(&self, name: &str) -> bool {
         let around = self.own_code().into_iter().flat_map(OwnCode::templates);
-        self.command().map(|arm| &arm.command).into_iter().chain(around).any(|text| mentions(text, name))
+        let of_command = self.command().into_iter().flat_map(|arm| arm.stdin.iter().chain([&arm.command]));
+        of_command.chain(around).any(|text| mentions(text, name))
     }
 
     pub fn timer(&self) -> Timer {

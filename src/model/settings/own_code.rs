@@ -16,6 +16,15 @@ settings! {
         /// A shell command, run untimed before each sample.
         prepare: Option<String> = None => Setting::of(Form::Text);
 
+        /// A shell command that checks {out}, untimed, after each sample. It must exit with 0.
+        verify: Option<String> = None => Setting::of(Form::Text);
+
+        /// A shell command, run untimed after each sample.
+        after: Option<String> = None => Setting::of(Form::Text);
+
+        /// Accepts a process that is left running. It is not timed, and is ended at once.
+        daemon: bool = false => Setting::of(Form::Flag);
+
         /// Declares that this arm goes through its whole fixture, which gives it a throughput.
         throughput: bool = false =>
             Setting::of(Form::Flag).applies_to("commands and functions that have a fixture", |case| case.has_fixture);
@@ -29,7 +38,7 @@ settings! {
 impl OwnCode {
     /// The shell commands that run around a sample.
     pub fn steps(&self) -> impl Iterator<Item = &String> {
-        self.prepare.iter()
+        [&self.prepare, &self.verify, &self.after].into_iter().flatten()
     }
 
     /// Every text besides the arm's own command in which `{names}` are filled in.
