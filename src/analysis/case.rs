@@ -5,7 +5,7 @@ use crate::model::{
     CacheState, Case, Check, Host, Kind, Measured, Method, Sample, Scenario, Settings, Status, Timer, Work,
 };
 use crate::record::Rounds;
-use crate::stats::{Confidence, median};
+use crate::stats::{Confidence, Series, median};
 use crate::units::Bytes;
 use std::collections::BTreeMap;
 
@@ -32,19 +32,14 @@ const IO_CALLS: [&str; 14] = [
     "io_uring_enter",
 ];
 
-pub fn summarize_all(
-    scenario: &Scenario,
-    rounds: &Rounds,
-    host: &Host,
-    confidence: &mut Confidence,
-) -> Vec<CaseSummary> {
+pub fn summarize_all(scenario: &Scenario, rounds: &Rounds, host: &Host, confidence: &Confidence) -> Vec<CaseSummary> {
     let mut lines = vec![Vec::new(); scenario.cases.len()];
     for sample in &rounds.samples {
         lines[sample.case].push(*sample);
     }
     let summarize = |(index, (case, lines)): (usize, _)| {
         let samples = Samples { lines, timed: &rounds.timed[index], ended: rounds.ended[index] };
-        samples.summarize(scenario, case, rounds.series(index), host, confidence)
+        samples.summarize(scenario, case, rounds.times(index), host, confidence)
     };
     scenario.cases.iter().zip(lines).enumerate().map(summarize).collect()
 }
@@ -60,9 +55,9 @@ impl Samples<'_> {
         &self,
         scenario: &Scenario,
         case: &Case,
-        series: Vec<(u32, f64)>,
+        series: Series,
         host: &Host,
-        confidence: &mut Confidence,
+        confidence: &Confidence,
     ) -> CaseSummary {
         let settings = &case.settings;
         let seconds = seconds(&series, confidence);
@@ -89,6 +84,8 @@ impl Samples<'_> {
             timer: settings.timer(),
             samples: series.len(),
             discarded: self.lines.iter().filter(|sample| sample.status == Status::Discarded).count(),
+            stalled: series.stalled_share(),
+            stall_factor: median(series.stalls()).zip(series.median()).map(|(stall, typical)| stall / typical),
             bytes,
             answer: self.measured().find_map(|measured| measured.answer.clone()),
             check,
@@ -227,16 +224,14 @@ impl Samples<'_> {
     }
 }
 
-fn seconds(series: &[(u32, f64)], confidence: &mut Confidence) -> Option<Seconds> {
-    let times = || series.iter().map(|(_, time)| *time);
-    let p50 = median(times())?;
-    let interval = confidence.centre(times())?.1;
+fn seconds(series: &Series, confidence: &Confidence) -> Option<Seconds> {
+    let typical = confidence.typical(series)?;
     Some(Seconds {
-        p50,
-        min: times().fold(p50, f64::min),
-        max: times().fold(p50, f64::max),
-        low: interval.map(|interval| interval.low.min(p50)),
-        high: interval.map(|interval| interval.high.max(p50)),
+        p50: typical.value,
+        min: series.values().fold(typical.value, f64::min),
+        max: series.values().fold(typical.value, f64::max),
+        low: typical.interval.map(|interval| interval.low),
+        high: typical.interval.map(|interval| interval.high),
     })
 }
 

@@ -5,9 +5,10 @@ use crate::model::{
     CacheState, Check, Content, Kind, Scenario, Settings, Source, Status, Storage, SyncMode, Timer, Work,
 };
 use crate::record::{FixtureFacts, Header, Record, Rounds};
-use crate::stats::{Confidence, median};
+use crate::stats::{Confidence, Point, Series, median};
 use serde::Serialize;
 use std::collections::{BTreeMap, HashSet};
+use std::sync::LazyLock;
 use strum::{Display, VariantArray};
 
 /// Other processes may use this much of one core before it is worth a mention.
@@ -17,6 +18,7 @@ const QUIET_STEAL: f64 = 0.02;
 const LOAD_NOISE_SECONDS: f64 = 0.05;
 /// A smaller change between the halves of a scenario is not drift.
 const STEADY_DRIFT: f64 = 0.10;
+static DRIFT_CONFIDENCE: LazyLock<Confidence> = LazyLock::new(|| Confidence::with_risk(0.05));
 /// A case whose quartiles are further apart than this has no one typical time.
 const TIGHT_QUARTILES: f64 = 1.5;
 const QUARTILES_NEED_SAMPLES: usize = 8;
@@ -144,7 +146,7 @@ impl Examined<'_> {
     }
 
     fn comparison(&self, rounds_needed: u32, found: &mut Found) {
-        if self.result.ranking.len() > 1 && self.result.rounds < rounds_needed {
+        if self.result.ranking.len() > 1 && !self.result.has_intervals {
             found.add_in(CaveatKind::TooFewRounds, self.plan, Some(rounds_needed.into()));
         }
         let sizes: HashSet<_> = self.measured().filter_map(|case| case.bytes).collect();
@@ -184,15 +186,21 @@ impl Examined<'_> {
         }
     }
 
-    /// How much the typical round changed from the first half to the second, where that is large and not chance.
+    /// How much the typical block changed from the first half to the second, where that is large and not chance.
     fn drift(&self) -> Option<f64> {
-        let pace = |place: usize| {
-            let relative = self.measured().filter_map(|case| Some(case.series.get(place)?.1 / case.seconds?.p50));
-            median(relative)
-        };
-        let paces: Vec<f64> = (0..self.result.rounds as usize).filter_map(pace).collect();
+        let mut blocks: BTreeMap<u32, Vec<f64>> = BTreeMap::new();
+        for case in self.measured() {
+            let typical = case.series.median()?;
+            for point in case.series.points() {
+                blocks.entry(point.block).or_default().push(point.value / typical);
+            }
+        }
+        let paces: Vec<f64> = blocks.into_values().filter_map(median).collect();
         let (early, late) = paces.split_at(paces.len() / 2);
-        let (change, interval) = Confidence::for_pairs(1).centre(early.iter().zip(late).map(|(a, b)| b / a))?;
+        let half =
+            |paces: &[f64]| Series::plain((0..).zip(paces).map(|(block, &value)| Point { block, round: block, value }));
+        let ratio = DRIFT_CONFIDENCE.ratio(&half(late), &half(early))?;
+        let (change, interval) = (ratio.estimate, ratio.interval);
         let size = change.max(change.recip()) - 1.0;
         interval.filter(|interval| size > STEADY_DRIFT && (interval.low > 1.0 || interval.high < 1.0)).map(|_| size)
     }
@@ -277,7 +285,7 @@ fn syncs(settings: &Settings) -> bool {
 
 /// The least time in the slowest quarter of a case's samples, over the greatest in the fastest quarter.
 fn quartile_ratio(case: &CaseSummary) -> Option<f64> {
-    let mut times: Vec<f64> = case.series.iter().map(|(_, time)| *time).collect();
+    let mut times: Vec<f64> = case.series.values().collect();
     times.sort_by(f64::total_cmp);
     let quarter = times.len().div_ceil(4);
     (times.len() >= QUARTILES_NEED_SAMPLES).then(|| times[times.len() - quarter] / times[quarter - 1])

@@ -2,7 +2,7 @@
 
 use super::{Ratio, Summary};
 use crate::model::{Claim, ClaimPair, ClaimTest};
-use crate::stats::{Interval, Speedup};
+use crate::stats::Quotient;
 use serde::Serialize;
 use strum::Display;
 
@@ -70,14 +70,12 @@ pub fn judge(claim: &Claim, summary: &Summary) -> ClaimSummary {
     ClaimSummary { text: claim.text.clone(), verdict, test: claim.test, pairs }
 }
 
-fn verdict(test: ClaimTest, speedup: Speedup) -> ClaimVerdict {
-    let Some(Interval { low, high }) = speedup.interval else { return ClaimVerdict::Inconclusive };
+fn verdict(test: ClaimTest, speedup: Quotient) -> ClaimVerdict {
     let (supported, excluded) = match test {
-        // As for a winner, the medians must point the same way. A factor below 1 only bounds a slowdown.
-        ClaimTest::Faster { by } => (low > by && speedup.of_medians > by.min(1.0), high <= by),
+        ClaimTest::Faster { by } => (speedup.exceeds(by), speedup.is_below(by)),
         ClaimTest::Same { within } => {
             let bound = 1.0 + within;
-            (low >= 1.0 / bound && high <= bound, low > bound || high < 1.0 / bound)
+            (speedup.is_within(within), speedup.exceeds(bound) || speedup.is_below(bound.recip()))
         }
     };
     match (supported, excluded) {
@@ -94,7 +92,7 @@ mod tests {
 
     fn judged(test: ClaimTest, low: f64, high: f64) -> ClaimVerdict {
         let estimate = (low * high).sqrt();
-        verdict(test, Speedup { estimate, interval: Some(Interval { low, high }), of_medians: estimate, rounds: 20 })
+        verdict(test, Quotient::new(estimate, Some(crate::stats::Interval { low, high }), estimate))
     }
 
     #[test]

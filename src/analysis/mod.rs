@@ -14,21 +14,24 @@ pub use summary::*;
 
 use crate::model::{Param, Scenario};
 use crate::record::{FORMAT, Record, Rounds};
-use crate::stats::Confidence;
+use crate::stats::{BLOCKS_NEEDED, Confidence, Series};
 
 pub fn summarize(record: &Record) -> Summary {
     let experiment = &record.header.plan.experiment;
     let rounds = record.rounds();
-    let mut confidence = Confidence::for_pairs(experiment.pairs());
+    let times = |rounds: &Rounds| (0..rounds.timed.len()).map(|case| rounds.times(case)).collect();
+    let series: Vec<Vec<Series>> = rounds.iter().map(times).collect();
+    let confidence = ranking::confidence(&series, experiment.rules.margin);
     let scenarios: Vec<ScenarioSummary> = (experiment.scenarios.iter().zip(&rounds))
-        .map(|(scenario, rounds)| summarize_scenario(record, scenario, rounds, &mut confidence))
+        .map(|(scenario, rounds)| summarize_scenario(record, scenario, rounds, &confidence))
         .collect();
     let mut summary = Summary {
         format: FORMAT,
         complete: rounds.iter().all(|rounds| rounds.ending.is_some()),
         margin: experiment.rules.margin,
         interval_level: confidence.level(),
-        rounds_needed: confidence.rounds_needed(),
+        rounds_needed: BLOCKS_NEEDED,
+        blocked: record.header.has_blocks(),
         scenarios,
         claims: Vec::new(),
         caveats: Vec::new(),
@@ -44,17 +47,18 @@ fn summarize_scenario(
     record: &Record,
     scenario: &Scenario,
     rounds: &Rounds,
-    confidence: &mut Confidence,
+    confidence: &Confidence,
 ) -> ScenarioSummary {
     let experiment = &record.header.plan.experiment;
     let margin = experiment.rules.margin;
     let mut cases = case::summarize_all(scenario, rounds, &record.header.host, confidence);
     let baseline = cases[scenario.baseline].series.clone();
     for (_, case) in cases.iter_mut().enumerate().filter(|(index, _)| *index != scenario.baseline) {
-        case.speedup = confidence.speedup(&baseline, &case.series).map(|speedup| Ratio::new(speedup, margin));
+        case.speedup = confidence.ratio(&baseline, &case.series).map(|speedup| Ratio::new(speedup, margin));
     }
     let ranking = ranking::by_median(&cases);
-    let field = ranking::Field::new(&cases, &ranking, confidence, margin);
+    let field = ranking::Field { cases: &cases, ranking: &ranking, confidence, margin };
+    let winner = field.winner();
     let unbeaten = field.unbeaten();
     let all_same = unbeaten.len() == ranking.len() && field.all_same();
     ScenarioSummary {
@@ -65,6 +69,9 @@ fn summarize_scenario(
         best: unbeaten.iter().map(|case| cases[*case].id.clone()).collect(),
         stopped_by: rounds.ending.map(|ending| ending.stopped_by),
         rounds: rounds.whole,
+        blocks: record.header.has_blocks().then_some(rounds.blocks),
+        has_intervals: rounds.blocks >= BLOCKS_NEEDED,
+        winner,
         cases,
         ranking,
         unbeaten,

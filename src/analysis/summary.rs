@@ -2,7 +2,7 @@
 
 use super::{Caveat, ClaimSummary, ClaimVerdict};
 use crate::model::{Check, Latency, StoppedBy, Timer};
-use crate::stats::{Confidence, Interval, Speedup, Verdict};
+use crate::stats::{Confidence, Interval, Quotient, Series, Verdict};
 use crate::units::Bytes;
 use serde::Serialize;
 use serde_json::{Map, Value};
@@ -15,10 +15,12 @@ pub struct Summary {
     /// Every scenario was finished.
     pub complete: bool,
     pub margin: f64,
-    /// The confidence of each interval, which makes all of them hold together at 95%.
+    /// The confidence of each interval, which keeps the chance of any false winner under 5%.
     pub interval_level: f64,
-    /// The fewest rounds that allow a verdict.
+    /// The fewest rounds that allow a verdict, each in a block of its own.
     pub rounds_needed: u32,
+    /// False for format 1, whose intervals cover only the noise within their own run.
+    pub blocked: bool,
     pub scenarios: Vec<ScenarioSummary>,
     pub claims: Vec<ClaimSummary>,
     pub caveats: Vec<Caveat>,
@@ -55,9 +57,9 @@ impl Summary {
             .or_else(|| self.speedup(scenario, case, other).map(|speedup| Ratio::new(speedup, self.margin)))
     }
 
-    pub(super) fn speedup(&self, scenario: usize, case: usize, other: usize) -> Option<Speedup> {
+    pub(super) fn speedup(&self, scenario: usize, case: usize, other: usize) -> Option<Quotient> {
         let cases = &self.scenarios[scenario].cases;
-        self.confidence.clone().speedup(&cases[other].series, &cases[case].series)
+        self.confidence.ratio(&cases[other].series, &cases[case].series)
     }
 }
 
@@ -70,8 +72,17 @@ pub struct ScenarioSummary {
     /// The measured cases that no other beats, lowest median time first.
     pub best: Vec<String>,
     pub stopped_by: Option<StoppedBy>,
+    /// Slow cases whose place was settled may have sat some of them out.
     pub rounds: u32,
+    /// `None` for format 1.
+    pub blocks: Option<u32>,
     pub cases: Vec<CaseSummary>,
+    /// It has blocks enough for intervals and verdicts.
+    #[serde(skip)]
+    pub has_intervals: bool,
+    /// The case that beats every other, by index. No other may be called the fastest.
+    #[serde(skip)]
+    pub winner: Option<usize>,
     /// The measured cases by index, lowest median time first.
     #[serde(skip)]
     pub ranking: Vec<usize>,
@@ -107,6 +118,10 @@ pub struct CaseSummary {
     pub samples: usize,
     /// Samples whose cache state did not hold.
     pub discarded: usize,
+    /// The share of its samples that took far longer than is typical for it. Ratios and intervals leave them out.
+    pub stalled: Option<f64>,
+    /// The median time of those samples, over that of all.
+    pub stall_factor: Option<f64>,
     pub bytes: Option<Bytes>,
     pub answer: Option<String>,
     /// That of its last sample: by then its earlier answers have been matched with the other arms' too.
@@ -144,9 +159,9 @@ pub struct CaseSummary {
     /// It times itself, and reports more time than its whole process took.
     #[serde(skip)]
     pub outlasts_its_process: bool,
-    /// `(round, seconds)` of each sample that counts.
+    /// The seconds of each sample that counts.
     #[serde(skip)]
-    pub series: Vec<(u32, f64)>,
+    pub series: Series,
     /// The least and the greatest `resident_before` of those samples.
     #[serde(skip)]
     pub resident_range: Option<(f64, f64)>,
@@ -166,7 +181,7 @@ pub struct Seconds {
     pub p50: f64,
     pub min: f64,
     pub max: f64,
-    /// The interval of the typical time, within this run.
+    /// The interval of the typical time.
     pub low: Option<f64>,
     pub high: Option<f64>,
 }
@@ -178,15 +193,19 @@ pub struct Ratio {
     pub low: Option<f64>,
     pub high: Option<f64>,
     pub verdict: Verdict,
+    /// The same ratio from the plain means, where they overrule the verdict that the interval would give.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub means: Option<f64>,
 }
 
 impl Ratio {
-    pub(super) fn new(speedup: Speedup, margin: f64) -> Self {
+    pub(super) fn new(speedup: Quotient, margin: f64) -> Self {
         Ratio {
             estimate: speedup.estimate,
             low: speedup.interval.map(|interval| interval.low),
             high: speedup.interval.map(|interval| interval.high),
             verdict: speedup.verdict(margin),
+            means: speedup.means_disagree(margin).then(|| speedup.of_means()),
         }
     }
 
@@ -206,6 +225,7 @@ impl Ratio {
             low: self.high.map(f64::recip),
             high: self.low.map(f64::recip),
             verdict,
+            means: self.means.map(f64::recip),
         }
     }
 }

@@ -8,7 +8,7 @@ use crate::host;
 use crate::lab::{Lab, Machine};
 use crate::model::{Case, Form, Rules, Settings, Shown};
 use crate::run::DiskNeeds;
-use crate::stats::Confidence;
+use crate::stats::BLOCKS_NEEDED;
 use std::path::{Path, PathBuf};
 
 /// Validate a lab, and print its plan and the disk that it needs. Runs nothing
@@ -65,10 +65,7 @@ fn describe(lab: &Lab, scratch: &Path) -> Vec<String> {
     let sizes =
         [(experiment.scenarios.len(), "scenario"), (experiment.cases().count(), "case"), (plan.claims.len(), "claim")];
     lines.push(format!("\n{}", sizes.map(|(number, noun)| count(number, noun)).join(", ")));
-    lines.push(format!(
-        "rounds: {}",
-        rounds(&experiment.rules, Confidence::for_pairs(experiment.pairs()).rounds_needed())
-    ));
+    lines.push(format!("rounds: {}", rounds(&experiment.rules)));
     let needs = DiskNeeds::of(lab, None);
     let lack = host::free_space(scratch)
         .ok()
@@ -92,13 +89,14 @@ fn doing(case: &Case) -> String {
     case.settings.shown().into_iter().filter(is_news).map(say).collect::<Vec<_>>().join(", ")
 }
 
-fn rounds(rules: &Rules, needed: u32) -> String {
+fn rounds(rules: &Rules) -> String {
     match rules.rounds {
-        Some(rounds) if rounds < needed => format!("{rounds}, too few for a verdict, which takes {needed}"),
+        Some(rounds) if rounds < BLOCKS_NEEDED => {
+            format!("{rounds}, too few for a verdict, which takes {BLOCKS_NEEDED}")
+        }
         Some(rounds) => rounds.to_string(),
         None => format!(
-            "at least {}, then until the intervals are within ±{}% or a scenario has had {}",
-            needed.max(20),
+            "at least {BLOCKS_NEEDED} blocks, then until the intervals are within ±{}% or a scenario has had {}",
             crate::units::significant(rules.precision * 100.0),
             rules.budget
         ),

@@ -4,21 +4,21 @@ use super::print;
 use crate::model::Plan;
 use crate::run::{Observer, Outlook};
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
+use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 const STEPS: u64 = 1000;
 const LONGEST_NAME: usize = 24;
 const REDRAW: Duration = Duration::from_millis(200);
+const LOG_AGAIN: Duration = Duration::from_secs(30);
 
 pub struct Progress {
     bar: ProgressBar,
     /// What starts each line of the log: empty, or another host's name.
     speaker: String,
     scenarios: Vec<String>,
-    /// The scenario being sampled, and the time spent on it so far.
-    current: Option<(usize, Duration)>,
-    /// How many this process has finished, and in what time.
-    finished: (u32, Duration),
+    /// The scenarios that the log has named.
+    named: BTreeSet<usize>,
     drawn: Instant,
 }
 
@@ -28,14 +28,7 @@ impl Default for Progress {
             .expect("the template is constant")
             .progress_chars("━━─");
         let bar = ProgressBar::with_draw_target(Some(STEPS), ProgressDrawTarget::stderr()).with_style(style);
-        Progress {
-            bar,
-            speaker: String::new(),
-            scenarios: Vec::new(),
-            current: None,
-            finished: (0, Duration::ZERO),
-            drawn: Instant::now(),
-        }
+        Progress { bar, speaker: String::new(), scenarios: Vec::new(), named: BTreeSet::new(), drawn: Instant::now() }
     }
 }
 
@@ -81,26 +74,21 @@ impl Observer for Progress {
 
     fn sampling(&mut self, scenario: usize, outlook: Outlook) {
         let (name, count) = (&self.scenarios[scenario], self.scenarios.len());
-        let before = self.current.replace((scenario, outlook.elapsed));
-        let is_new = before.is_none_or(|(earlier, _)| earlier != scenario);
-        if let Some((_, spent)) = before.filter(|_| is_new) {
-            self.finished = (self.finished.0 + 1, self.finished.1 + spent);
-        }
+        let is_new = self.named.insert(scenario);
+        let (left, block) = (indicatif::HumanDuration(outlook.left), outlook.block + 1);
         if self.bar.is_hidden() {
-            // A log gets one line a scenario.
+            // A log gets a line when a scenario is first visited, and after that a sign of life now and then.
             if is_new {
                 print::note(format_args!("{}[{}/{count}] {name}", self.speaker, scenario + 1));
+                self.drawn = Instant::now();
+            } else if self.drawn.elapsed() >= LOG_AGAIN {
+                print::note(format_args!("{}block {block}, about {left} left", self.speaker));
+                self.drawn = Instant::now();
             }
         } else if is_new || self.drawn.elapsed() >= REDRAW {
-            let spent = self.finished.1 + outlook.elapsed;
-            let left = outlook.left + (spent + outlook.left) / (self.finished.0 + 1) * (count - scenario - 1) as u32;
-            self.bar.set_position((STEPS as f64 * spent.div_duration_f64(spent + left)) as u64);
-            self.bar.set_message(format!(
-                "{:#} left · {}/{count} {name} · round {}",
-                indicatif::HumanDuration(left),
-                scenario + 1,
-                outlook.rounds + 1
-            ));
+            let done = outlook.elapsed.div_duration_f64(outlook.elapsed + outlook.left);
+            self.bar.set_position((STEPS as f64 * done) as u64);
+            self.bar.set_message(format!("{left:#} left · block {block} · {}/{count} {name}", scenario + 1));
             self.drawn = Instant::now();
         }
     }

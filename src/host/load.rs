@@ -1,4 +1,4 @@
-//! What else the machine does while a scenario runs.
+//! What else the machine does during a run.
 
 use crate::model::Load;
 use crate::units::Nanos;
@@ -37,8 +37,8 @@ impl LoadWatch {
         LoadWatch { started: Instant::now(), before: Spent::now() }
     }
 
-    pub fn finish(self) -> Option<Load> {
-        let (before, after) = (self.before?, Spent::now()?);
+    pub fn so_far(&self) -> Option<Load> {
+        let (before, after) = (self.before.as_ref()?, Spent::now()?);
         Some(Load {
             wall_ns: self.started.elapsed().into(),
             other_cpu_ns: Nanos(

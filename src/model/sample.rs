@@ -23,6 +23,12 @@ pub struct Sample {
     pub kind: Kind,
     /// Timed samples of one round share this number. A resumed run goes on with a new one.
     pub round: u32,
+    /// The samples of a block share one set-up of their scenario. Format 1 has no blocks.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub block: Option<u32>,
+    /// How many cases its round was to take, where some sat the round out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub among: Option<usize>,
     pub status: Status,
     /// Why the status is not `ok`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -75,6 +81,8 @@ impl Sample {
             case,
             kind,
             round,
+            block: None,
+            among: None,
             status: Status::Ok,
             reason: None,
             stderr: None,
@@ -82,6 +90,11 @@ impl Sample {
             check: None,
             measured: None,
         }
+    }
+
+    /// Where there are no blocks, rounds have to stand in for them.
+    pub fn block(&self) -> u32 {
+        self.block.unwrap_or(self.round)
     }
 
     /// This line ends its case, which then gets no timing at all.
@@ -257,7 +270,7 @@ pub enum StoppedBy {
     NoCases,
 }
 
-/// What else the machine did during a scenario.
+/// What else the machine did, from the first block until the scenario was finished.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Load {
     pub wall_ns: Nanos,

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
 /// Rises only when an older labrun would misread a newer record.
-pub const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 2;
 
 /// The contents of a lab's files, by their paths relative to the lab file's folder.
 pub type LabFiles = BTreeMap<String, Vec<u8>>;
@@ -37,6 +37,13 @@ pub struct Header {
     #[serde(default)]
     pub programs: BTreeMap<String, String>,
     pub plan: Plan,
+}
+
+impl Header {
+    /// Format 1 set each scenario up once, so its intervals cover only the noise within that set-up.
+    pub fn has_blocks(&self) -> bool {
+        self.format > 1
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -25,7 +25,7 @@ pub fn headline(view: &View, language: &Language) -> Vec<String> {
 /// A ratio to a slow baseline alone would make a narrow win look like a rout.
 fn runner_up(view: &View, language: &Language) -> Option<String> {
     let outcome = &view.summary.scenarios[view.lead];
-    let ([winner], [_, next, _, ..]) = (&outcome.unbeaten[..], &outcome.ranking[..]) else { return None };
+    let (Some(winner), [_, next, _, ..]) = (&outcome.winner, &outcome.ranking[..]) else { return None };
     let ratio = view.summary.ratio(view.lead, *winner, *next).filter(|ratio| ratio.verdict == Verdict::Faster)?;
     let quoted = ratio_values(view, language, Some((view.lead, [*winner, *next])), Some(ratio));
     let values = context! { other => view.name(language, view.lead, *next), ..quoted };
@@ -48,8 +48,10 @@ pub fn result(view: &View, language: &Language, scenario: usize, names_scenario:
             };
             language.phrase("answer.single", values)
         }
-        _ if outcome.rounds < view.summary.rounds_needed => language
-            .phrase("answer.too-few", context! { rounds => outcome.rounds, needed => view.summary.rounds_needed }),
+        _ if !outcome.has_intervals => language.phrase(
+            "answer.too-few",
+            context! { rounds => outcome.blocks.unwrap_or(outcome.rounds), needed => view.summary.rounds_needed },
+        ),
         [first, second] => {
             language.phrase("answer.pair", context! { comparison => compare(view, language, scenario, first, second) })
         }
@@ -76,7 +78,7 @@ fn contest(view: &View, language: &Language, scenario: usize) -> Value {
         ..ratio_values(view, language, Some((scenario, [leader, rival])), ratio)
     };
     let key = match outcome.unbeaten.len() {
-        1 if ratio.is_some_and(|ratio| ratio.verdict == Verdict::Faster) => "answer.winner",
+        1 if outcome.winner.is_some() => "answer.winner",
         1 => "answer.unbeaten",
         count if count < outcome.ranking.len() => "answer.leaders",
         _ if outcome.all_same => "answer.all-same",

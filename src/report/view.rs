@@ -109,7 +109,7 @@ impl View {
     /// It has two timed cases or more, and rounds enough for verdicts.
     pub fn is_judged(&self, scenario: usize) -> bool {
         let outcome = &self.summary.scenarios[scenario];
-        outcome.ranking.len() > 1 && outcome.rounds >= self.summary.rounds_needed
+        outcome.ranking.len() > 1 && outcome.has_intervals
     }
 
     /// What `--set` made of the lab, less the keys that only say how long to measure, or what to call the run.

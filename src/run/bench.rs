@@ -83,17 +83,6 @@ impl<'a> Bench<'a> {
         }
     }
 
-    pub fn enter(&mut self, scenario: usize) {
-        (self.scenario, self.entered, self.keeper, self.memory) =
-            (scenario, Instant::now(), CacheKeeper::default(), memory::Budget::now());
-    }
-
-    /// Evicts the fixture, so that it takes no memory from the next scenario.
-    pub fn leave(&mut self, ending: &Ending) -> Result<()> {
-        let _ = self.fixture().map(|fixture| cache::evict(&fixture.survey.files));
-        self.recorder.end_scenario(ending)
-    }
-
     fn plan(&self) -> &'a Scenario {
         &self.lab.plan.experiment.scenarios[self.scenario]
     }
@@ -269,6 +258,27 @@ fn outcome(reply: Reply) -> Result<Measured> {
 }
 
 impl Sampler for Bench<'_> {
+    fn writing_time(&self, _: usize) -> Option<Duration> {
+        None
+    }
+
+    fn enter(&mut self, scenario: usize, _: bool) -> Result<()> {
+        self.scenario = scenario;
+        self.keeper = CacheKeeper::default();
+        self.memory = memory::Budget::now();
+        Ok(())
+    }
+
+    /// Evicts the fixture, so that it takes no memory from the next scenario.
+    fn leave(&mut self) -> Result<()> {
+        let _ = self.fixture().map(|fixture| cache::evict(&fixture.survey.files));
+        Ok(())
+    }
+
+    fn end(&mut self, ending: &Ending) -> Result<()> {
+        self.recorder.end_scenario(ending)
+    }
+
     fn take(&mut self, case: usize, kind: Kind, round: u32) -> Result<Sample> {
         interrupt::check()?;
         let settings = &self.plan().cases[case].settings;

@@ -15,6 +15,7 @@ mod programs;
 mod resume;
 mod schedule;
 mod scratch;
+mod standing;
 mod state;
 mod stopping;
 pub mod support;
@@ -25,13 +26,13 @@ pub use preflight::{DiskNeeds, check_places};
 pub use resume::{Refused, Resumable};
 pub use schedule::Outlook;
 pub use scratch::Scratch;
+pub use stopping::{ExpectedTime, expected_time};
 pub use turn::LOCK_VARIABLE;
 
-use crate::host::{self, LoadWatch};
+use crate::host::{self};
 use crate::lab::Lab;
-use crate::model::{Ending, Host, Plan};
+use crate::model::{Host, Plan};
 use crate::record::{FORMAT, Folder, Header, Recorder, Scrubber};
-use crate::stats::Confidence;
 use anyhow::{Result, ensure};
 use bench::Bench;
 use inputs::Inputs;
@@ -163,15 +164,8 @@ impl Run {
         } else {
             resume::ensure_same_programs(&self.header, &serde_json::from_value(self.recorder.scrubber.header(&now)?)?)?;
         }
-        let experiment = &self.lab.plan.experiment;
-        let mut confidence = Confidence::for_pairs(experiment.pairs());
         let mut bench = Bench::new(&self.lab, &self.places, inputs, programs, &mut self.recorder, observer);
-        for (index, earlier) in self.earlier.into_iter().enumerate().filter(|(_, earlier)| !earlier.finished) {
-            bench.enter(index);
-            let load = LoadWatch::start();
-            let (stopped_by, rounds) = schedule::run(experiment, index, earlier, &mut confidence, &mut bench)?;
-            bench.leave(&Ending { scenario: index, stopped_by, rounds, load: load.finish() })?;
-        }
+        schedule::run(&self.lab.plan, self.earlier, &mut bench)?;
         drop(bench);
         Origin::forget(self.recorder.folder())
     }

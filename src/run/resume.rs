@@ -7,7 +7,7 @@ use super::{Observer, Places, Run};
 use crate::host;
 use crate::lab::{Lab, Machine, Overrides};
 use crate::model::Host;
-use crate::record::{Folder, Header, Record, Recorder};
+use crate::record::{FORMAT, Folder, Header, Record, Recorder};
 use anyhow::{Context, Result, ensure};
 use std::path::Path;
 
@@ -44,6 +44,7 @@ impl Resumable {
             Origin::forget(folder)?;
             return Ok(Resumable::Complete);
         }
+        ensure!(record.header.format == FORMAT, Refused(format!("labrun {} began it", record.header.labrun)));
         let origin = Origin::recall(folder);
         let scratch = scratch.or(origin.as_ref().map(|origin| origin.scratch.as_path())).unwrap_or(default_scratch);
         ensure_same_machine(&record.header, &host::describe(scratch, None)?)?;

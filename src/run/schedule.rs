@@ -1,207 +1,122 @@
-//! The order of samples in a scenario: warm-up, shuffled rounds, then the untimed extras.
+//! The order of a run: blocks, each of which visits every unfinished scenario once and sets it up afresh.
+//!
+//! That spreads each scenario over the whole run, and over many loadings of its fixture. Its intervals then
+//! hold what would differ in the next run.
 
-use super::answers::Consensus;
-use super::stopping::{Standing, Stopping};
-use crate::model::{Experiment, Kind, Sample, Status, StoppedBy};
+mod earlier;
+mod visits;
+
+pub use earlier::Earlier;
+
+use crate::host::LoadWatch;
+use crate::model::{Ending, Experiment, Kind, Plan, Sample};
 use crate::random::Stream;
-use crate::record::Rounds;
-use crate::stats::Confidence;
 use anyhow::Result;
 use std::time::Duration;
+use visits::Visits;
 
-/// A case is unsupported when its cache state fails to hold this many times running.
-const ATTEMPTS: u32 = 5;
+/// A fixture is written again once it has been sampled for this many times as long as writing it takes.
+const SAMPLING_FOR_A_REWRITE: u32 = 8;
 
-/// Takes and stores the samples of one scenario.
+/// Takes and stores samples.
 pub trait Sampler {
+    /// How long the fixture took to write. `None` for one that labrun may not write again.
+    fn writing_time(&self, fixture: usize) -> Option<Duration>;
+    /// Begins a visit, whose first sample loads the cache again. With `rewrite`, the fixture is written again first.
+    fn enter(&mut self, scenario: usize, rewrite: bool) -> Result<()>;
     fn take(&mut self, case: usize, kind: Kind, round: u32) -> Result<Sample>;
     fn record(&mut self, sample: &Sample) -> Result<()>;
-    /// Since the scenario began, preparation included.
+    fn leave(&mut self) -> Result<()>;
+    fn end(&mut self, ending: &Ending) -> Result<()>;
+    /// Since sampling began.
     fn elapsed(&self) -> Duration;
     fn progress(&mut self, outlook: Outlook);
 }
 
+/// How far the whole run has come.
 #[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Outlook {
-    pub rounds: u32,
+    pub block: u32,
     pub elapsed: Duration,
-    /// A guess, which supposes that the budget will be spent.
+    /// A guess, which supposes that every budget will be spent.
     pub left: Duration,
 }
 
-/// What a scenario had reached before this process took it up.
-pub struct Earlier {
-    pub finished: bool,
-    series: Vec<Vec<(u32, f64)>>,
-    ended: Vec<bool>,
-    answers: Vec<Option<Option<String>>>,
-    whole_rounds: u32,
-    /// Beyond a torn round, so that its samples stay unpaired.
-    next_round: u32,
-}
-
-impl Earlier {
-    pub fn none(cases: usize) -> Earlier {
-        Earlier::from(&Rounds::new(cases, Vec::new(), None))
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.next_round == 0 && !self.finished
-    }
-}
-
-impl From<&Rounds<'_>> for Earlier {
-    fn from(rounds: &Rounds) -> Earlier {
-        // An answer that the scrubber has altered could not be matched again.
-        let first_answer = |timed: &Vec<&Sample>| {
-            Consensus::unbound_answer(timed.first()?)
-                .filter(|answer| !answer.as_ref().is_some_and(|text| crate::record::Scrubber::has_hidden_a_name(text)))
-        };
-        Earlier {
-            finished: rounds.ending.is_some(),
-            series: (0..rounds.ended.len()).map(|case| rounds.series(case)).collect(),
-            ended: rounds.ended.iter().map(Option::is_some).collect(),
-            answers: rounds.timed.iter().map(first_answer).collect(),
-            whole_rounds: rounds.whole,
-            next_round: rounds
-                .samples
-                .iter()
-                .filter(|sample| sample.kind == Kind::Timed)
-                .map(|sample| sample.round.saturating_add(1))
-                .max()
-                .unwrap_or(0),
+/// Takes every sample that is still to be taken. `earlier` has an entry for each scenario.
+pub fn run(plan: &Plan, earlier: Vec<Earlier>, sampler: &mut dyn Sampler) -> Result<()> {
+    let experiment = &plan.experiment;
+    let first_block = earlier.iter().map(|scenario| scenario.next_block).max().unwrap_or(0);
+    let confidence = crate::stats::Confidence::for_pairs(experiment.pairs());
+    let levels = super::standing::Levels::new(confidence);
+    let unfinished = earlier.into_iter().enumerate().filter(|(_, earlier)| !earlier.finished);
+    let mut going: Vec<Visits> =
+        unfinished.map(|(index, earlier)| Visits::new(plan, index, earlier, &levels)).collect();
+    let mut sampled_since_writing = vec![Duration::ZERO; experiment.fixtures.len()];
+    let load = LoadWatch::start();
+    for block in first_block.. {
+        if going.is_empty() {
+            break;
         }
-    }
-}
-
-struct Schedule<'a> {
-    experiment: &'a Experiment,
-    index: usize,
-    sampler: &'a mut dyn Sampler,
-    stopping: Stopping<'a>,
-    consensus: Consensus<'a>,
-    series: Vec<Vec<(u32, f64)>>,
-    alive: Vec<usize>,
-    whole_rounds: u32,
-    /// When the latest kind of round began, and how many of its rounds have been taken since, in part or whole.
-    pace: (Duration, f64),
-}
-
-/// Returns why it stopped, and after how many whole rounds.
-pub fn run(
-    experiment: &Experiment,
-    index: usize,
-    earlier: Earlier,
-    confidence: &mut Confidence,
-    sampler: &mut dyn Sampler,
-) -> Result<(StoppedBy, u32)> {
-    let (rules, scenario) = (&experiment.rules, &experiment.scenarios[index]);
-    let mut schedule = Schedule {
-        experiment,
-        index,
-        sampler,
-        stopping: Stopping::new(rules, confidence),
-        consensus: Consensus::new(rules.answers, &scenario.cases, earlier.answers),
-        series: earlier.series,
-        alive: (0..scenario.cases.len()).filter(|case| !earlier.ended[*case]).collect(),
-        whole_rounds: earlier.whole_rounds,
-        pace: (Duration::ZERO, 0.0),
-    };
-    for round in 0..rules.warmup {
-        schedule.round(Kind::Warmup, round)?;
-    }
-    schedule.pace = (schedule.sampler.elapsed(), 0.0);
-    let mut round = earlier.next_round;
-    let stopped_by = loop {
-        if let Some(reason) = schedule.decide() {
-            break reason;
+        // The first block goes as the lab does, so that a mistake in it shows where its author expects.
+        if block > first_block {
+            shuffle(&mut going, experiment, block);
         }
-        schedule.round(Kind::Timed, round)?;
-        schedule.whole_rounds += u32::from(!schedule.alive.is_empty());
-        round += 1;
-    };
-    for case in schedule.alive.clone() {
-        for (kind, _) in [
-            (Kind::Latency, scenario.cases[case].settings.built_in().is_some_and(|how| how.latency)),
-            (Kind::Trace, experiment.syscalls),
-        ]
-        .into_iter()
-        .filter(|(_, wanted)| *wanted)
-        {
-            schedule.sample(case, kind, 0)?;
-        }
-    }
-    Ok((stopped_by, schedule.whole_rounds))
-}
-
-impl Schedule<'_> {
-    fn round(&mut self, kind: Kind, round: u32) -> Result<()> {
-        let mut order = self.alive.clone();
-        Stream::new(self.experiment.rules.seed, &kind.to_string())
-            .branch(self.index as u64)
-            .branch(round.into())
-            .shuffle(&mut order);
-        for &case in &order {
-            self.sample(case, kind, round)?;
-            self.pace.1 += 1.0 / order.len() as f64;
-            self.report_progress();
-        }
-        for (case, reason) in self.consensus.dissenters(&self.alive) {
-            let blank = Sample::blank(self.index, case, kind, round);
-            self.store(&Sample { status: Status::WrongAnswer, reason: Some(reason), ..blank })?;
-        }
-        Ok(())
-    }
-
-    fn sample(&mut self, case: usize, kind: Kind, round: u32) -> Result<()> {
-        for attempt in 1.. {
-            let mut sample = self.sampler.take(case, kind, round)?;
-            if sample.status == Status::Discarded && attempt == ATTEMPTS {
-                sample.status = Status::Unsupported;
-                sample.reason = sample.reason.map(|reason| format!("{reason}, {ATTEMPTS} times running"));
+        let mut previous_fixture = None;
+        for place in 0..going.len() {
+            let others_left = time_left(&going, place);
+            let scenario = &mut going[place];
+            let fixture = experiment.scenarios[scenario.index].fixture;
+            let mut rewrite = false;
+            if let Some(index) = fixture.filter(|_| fixture != previous_fixture) {
+                let worth = |time: Duration| sampled_since_writing[index] >= time * SAMPLING_FOR_A_REWRITE;
+                rewrite = block > first_block && sampler.writing_time(index).is_some_and(worth);
             }
-            self.consensus.judge(&mut sample);
-            self.store(&sample)?;
-            if sample.status != Status::Discarded {
-                break;
+            let took = scenario.visit(block, rewrite, others_left, sampler)?;
+            if let Some(index) = fixture {
+                let before = if rewrite { Duration::ZERO } else { sampled_since_writing[index] };
+                sampled_since_writing[index] = before + took;
+            }
+            previous_fixture = fixture;
+            if let Some(stopped_by) = scenario.stopped_by {
+                let rounds = scenario.rounds();
+                sampler.end(&Ending { scenario: scenario.index, stopped_by, rounds, load: load.so_far() })?;
             }
         }
-        Ok(())
+        going.retain(|scenario| scenario.stopped_by.is_none());
     }
-
-    fn store(&mut self, sample: &Sample) -> Result<()> {
-        if sample.ends_case() {
-            self.alive.retain(|case| *case != sample.case);
-        } else if let Some(measured) = sample.measured.as_ref().filter(|_| sample.kind == Kind::Timed) {
-            self.series[sample.case].push((sample.round, measured.elapsed_ns.seconds()));
-        }
-        self.sampler.record(sample)
-    }
-
-    fn round_time(&self) -> Duration {
-        let (since, rounds) = self.pace;
-        if rounds > 0.0 { (self.sampler.elapsed() - since).div_f64(rounds) } else { Duration::ZERO }
-    }
-
-    fn decide(&mut self) -> Option<StoppedBy> {
-        let standing = Standing {
-            rounds: self.whole_rounds,
-            elapsed: self.sampler.elapsed(),
-            round_time: self.round_time(),
-            series: self.alive.iter().map(|case| &self.series[*case][..]).collect(),
-            baseline: self.alive.iter().position(|case| *case == self.experiment.scenarios[self.index].baseline),
-        };
-        self.stopping.decide(&standing)
-    }
-
-    fn report_progress(&mut self) {
-        let (rules, elapsed, round_time) = (&self.experiment.rules, self.sampler.elapsed(), self.round_time());
-        let certain = round_time * self.stopping.least_rounds(round_time).saturating_sub(self.whole_rounds);
-        let budget =
-            if rules.rounds.is_some() { Duration::ZERO } else { Duration::from(rules.budget).saturating_sub(elapsed) };
-        self.sampler.progress(Outlook { rounds: self.whole_rounds, elapsed, left: certain.max(budget) });
-    }
+    Ok(())
 }
 
+/// The scenarios of one fixture stay together: it may have to be written for them, where the disk holds only one.
+fn shuffle(going: &mut [Visits], experiment: &Experiment, block: u32) {
+    let stream = Stream::new(experiment.rules.seed, "block").branch(block.into());
+    going.sort_by_cached_key(|scenario| {
+        let fixture = experiment.scenarios[scenario.index].fixture.map_or(0, |index| index + 1);
+        (stream.branch(0).at(fixture as u64), stream.branch(1).at(scenario.index as u64))
+    });
+}
+
+/// Of every scenario but the one at `except`. One that has not begun is taken to be like those that have.
+fn time_left(going: &[Visits], except: usize) -> Duration {
+    let (mut left, mut whole, mut begun, mut waiting) = (Duration::ZERO, Duration::ZERO, 0, 0);
+    for (place, scenario) in going.iter().enumerate() {
+        match scenario.expected_time() {
+            Some(expected) => {
+                begun += 1;
+                whole += expected;
+                if place != except {
+                    left += expected.saturating_sub(scenario.spent());
+                }
+            }
+            None => waiting += u32::from(place != except),
+        }
+    }
+    left + (whole / begun.max(1)).saturating_mul(waiting)
+}
+
+#[cfg(test)]
+mod script;
+#[cfg(test)]
+mod simulations;
 #[cfg(test)]
 mod tests;

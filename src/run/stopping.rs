@@ -1,82 +1,122 @@
-//! When a scenario has had enough rounds: on precision or on budget, and never on significance.
+//! How long a block is, and when a scenario has had enough of them.
+//!
+//! Within its budget a scenario stops only on precision, never because a difference has become significant.
 
+use super::standing::Standing;
+use crate::lab::MAX_ROUNDS;
 use crate::model::{Rules, StoppedBy};
-use crate::stats::{self, Confidence};
+use crate::stats::BLOCKS_NEEDED;
 use std::time::Duration;
 
-const USUAL_ROUNDS: u32 = 20;
-const SLOW_ROUND: Duration = Duration::from_secs(5);
+/// A budget, or a fixed number of rounds, is cut into this many blocks.
+const USUAL_BLOCKS: u32 = 16;
+/// A larger budget buys more blocks, not longer ones, so that precision can still end it early.
+const LONGEST_BLOCK: Duration = Duration::from_millis(200);
+/// Where loading the cache takes longer than this, a fixed number of rounds is cut into half as many blocks.
+const SLOW_LOADING: Duration = Duration::from_secs(1);
 
-pub struct Stopping<'a> {
-    rules: &'a Rules,
-    confidence: &'a mut Confidence,
-    /// Intervals are looked at less often as rounds grow, so that looking never costs much.
-    next_look: u32,
+/// Slow samples get few blocks from a budget. They go on beyond it, until they reach either limit of a row.
+const OVERTIME: [Overtime; 3] = [
+    Overtime { focus: Focus::EveryCase, blocks: 12, time: Duration::from_secs(5) },
+    Overtime { focus: Focus::ClosePairs, blocks: USUAL_BLOCKS, time: Duration::from_secs(10) },
+    Overtime { focus: Focus::OpenClaims, blocks: 20, time: Duration::from_secs(20) },
+];
+
+struct Overtime {
+    focus: Focus,
+    blocks: u32,
+    time: Duration,
 }
 
-/// Where a scenario stands after a round.
-pub struct Standing<'a> {
+/// What a block is taken for.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Focus {
+    Budget,
+    EveryCase,
+    ClosePairs,
+    OpenClaims,
+}
+
+pub enum Next {
+    Block(Focus),
+    Stop(StoppedBy),
+}
+
+/// What a scenario has had so far.
+#[derive(Clone, Copy)]
+pub struct Effort {
     pub rounds: u32,
-    pub elapsed: Duration,
-    pub round_time: Duration,
-    /// Of the cases that are still going.
-    pub series: Vec<&'a stats::Series>,
-    /// An index into `series`.
-    pub baseline: Option<usize>,
+    pub blocks: u32,
+    pub spent: Duration,
 }
 
-impl<'a> Stopping<'a> {
-    pub fn new(rules: &'a Rules, confidence: &'a mut Confidence) -> Self {
-        Stopping { rules, confidence, next_look: 0 }
-    }
+#[derive(Clone, Copy, Default)]
+pub struct BlockSoFar {
+    pub rounds: u32,
+    /// Loading the cache at its start.
+    pub loading: Duration,
+    /// Its rounds, without that.
+    pub sampling: Duration,
+    pub last_round: Duration,
+}
 
-    /// The rounds that will be taken whatever they show.
-    pub fn least_rounds(&self, round_time: Duration) -> u32 {
-        let needed = self.confidence.rounds_needed();
-        self.rules.rounds.unwrap_or(if round_time > SLOW_ROUND { needed } else { needed.max(USUAL_ROUNDS) })
+/// Whether a block takes another round. `before` is the effort at its start.
+pub fn has_room(rules: &Rules, before: Effort, block: BlockSoFar) -> bool {
+    if let Some(rounds) = rules.rounds {
+        let is_dear = block.loading > SLOW_LOADING.max(block.last_round * (rounds / USUAL_BLOCKS));
+        let blocks = if is_dear && block.loading > block.last_round { USUAL_BLOCKS / 2 } else { USUAL_BLOCKS };
+        let blocks_left = blocks.saturating_sub(before.blocks).max(1);
+        return block.rounds < rounds.saturating_sub(before.rounds).div_ceil(blocks_left);
     }
+    let budget = Duration::from(rules.budget);
+    let share = (budget / USUAL_BLOCKS).min(LONGEST_BLOCK).saturating_sub(block.loading);
+    // Loading should not take most of the time, unless the budget is too small for anything else.
+    let length = share.max((block.loading * 2).min(budget / BLOCKS_NEEDED));
+    let fits = block.sampling + block.last_round / 2 < length;
+    block.rounds == 0 || fits && u64::from(block.rounds) < MAX_ROUNDS / u64::from(USUAL_BLOCKS)
+}
 
-    pub fn decide(&mut self, standing: &Standing) -> Option<StoppedBy> {
-        if standing.series.is_empty() {
-            return Some(StoppedBy::NoCases);
-        }
-        if standing.rounds < self.least_rounds(standing.round_time) {
-            return None;
-        }
-        if self.rules.rounds.is_some() {
-            return Some(StoppedBy::Rounds);
-        }
-        let spent =
-            standing.elapsed >= self.rules.budget.into() || u64::from(standing.rounds) >= crate::lab::MAX_ROUNDS;
-        if spent || standing.rounds >= self.next_look {
-            self.next_look = standing.rounds + 1 + standing.rounds / 16;
-            if self.is_precise(standing) {
-                return Some(StoppedBy::Precision);
-            }
-        }
-        spent.then_some(StoppedBy::Budget)
+/// After a block.
+pub fn next(rules: &Rules, effort: Effort, standing: &Standing) -> Next {
+    if let Some(rounds) = rules.rounds {
+        return if effort.rounds < rounds { Next::Block(Focus::EveryCase) } else { Next::Stop(StoppedBy::Rounds) };
     }
-
-    /// Every case must be pinned down against the baseline, which gives its speedup, and against the leader, which decides the winner.
-    fn is_precise(&mut self, Standing { series, baseline, .. }: &Standing) -> bool {
-        let narrow = |interval: Option<stats::Interval>| {
-            interval.is_some_and(|interval| interval.half_width() <= self.rules.precision)
+    if effort.blocks < BLOCKS_NEEDED {
+        return Next::Block(Focus::EveryCase);
+    }
+    if standing.is_precise {
+        return Next::Stop(StoppedBy::Precision);
+    }
+    if effort.spent < rules.budget.into() && u64::from(effort.rounds) < MAX_ROUNDS {
+        return Next::Block(Focus::Budget);
+    }
+    let applies = |row: &&Overtime| {
+        let has_cause = match row.focus {
+            Focus::Budget | Focus::EveryCase => true,
+            Focus::ClosePairs => !standing.close.is_empty(),
+            Focus::OpenClaims => !standing.in_open_claims.is_empty(),
         };
-        let times = |case: usize| series[case].iter().map(|(_, time)| *time);
-        if series.len() == 1 {
-            return narrow(self.confidence.centre(times(0)).and_then(|(_, interval)| interval));
-        }
-        let medians: Vec<f64> = (0..series.len()).map(|case| stats::median(times(case)).unwrap_or(f64::MAX)).collect();
-        let leader = (0..series.len())
-            .min_by(|a, b| medians[*a].total_cmp(&medians[*b]))
-            .filter(|leader| Some(*leader) != *baseline);
-        let mut pairs = baseline
-            .iter()
-            .chain(&leader)
-            .flat_map(|anchor| (0..series.len()).map(move |case| (*anchor, case)))
-            .filter(|(anchor, case)| anchor != case);
-        pairs.all(|(anchor, case)| {
-            narrow(self.confidence.speedup(series[anchor], series[case]).and_then(|speedup| speedup.interval))
-        })
-    }
+        has_cause && effort.blocks < row.blocks && effort.spent < row.time
+    };
+    OVERTIME.iter().find(applies).map_or(Next::Stop(StoppedBy::Budget), |row| Next::Block(row.focus))
+}
+
+/// How long a scenario samples for, warm-up included. Precision can end it sooner.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct ExpectedTime {
+    /// With no close pair.
+    pub usual: Duration,
+    /// With a claim that stays open.
+    pub longest: Duration,
+}
+
+/// `round` is how long one sample of every case takes. Zero will do for quick samples.
+pub fn expected_time(rules: &Rules, round: Duration) -> ExpectedTime {
+    let of_rounds = |rounds: u32| round.saturating_mul(rounds.saturating_add(rules.warmup));
+    let until = |row: &Overtime| match rules.rounds {
+        Some(rounds) => of_rounds(rounds),
+        None => of_rounds(row.blocks).min(row.time).max(of_rounds(BLOCKS_NEEDED)).max(rules.budget.into()),
+    };
+    let [first, .., last] = &OVERTIME;
+    ExpectedTime { usual: until(first), longest: until(last) }
 }

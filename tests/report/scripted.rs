@@ -134,6 +134,7 @@ impl Script<'_> {
                     scenario: index,
                     case,
                     round,
+                    block: Some(round),
                     ..sample(&scenario.cases[case].settings, bytes, nanos)
                 });
             }
@@ -184,6 +185,8 @@ fn sample(settings: &Settings, bytes: Option<Bytes>, nanos: u64) -> Sample {
         case: 0,
         kind: Kind::Timed,
         round: 0,
+        block: None,
+        among: None,
         status: Status::Ok,
         reason: None,
         stderr: None,

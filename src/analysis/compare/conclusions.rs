@@ -1,8 +1,7 @@
 //! Which claims and rankings survive. One has changed only when two decisive verdicts contradict each other.
 
-use super::align::{self, Aligned, Places};
+use super::align::{self, Aligned};
 use super::{Run, distinct};
-use crate::analysis::ranking::Field;
 use crate::analysis::{ClaimSummary, ClaimVerdict, Ratio};
 use crate::model::ClaimTest;
 use crate::stats::Verdict;
@@ -168,41 +167,10 @@ pub fn speedup(runs: &[Run], row: &Aligned, [case, other]: [usize; 2], run: usiz
     Some(Ratio::new(speedup, margin))
 }
 
-/// One run's verdicts on the pairs of a scenario. They are told by counting, which is far quicker than each interval.
-struct Order {
-    field: Field,
-    /// For each row of cases, its place in the field.
-    places: Vec<Option<usize>>,
-    log_bound: f64,
-}
-
-impl Order {
-    fn new(runs: &[Run], row: &Aligned, run: usize, margin: f64) -> Option<Order> {
-        let summary = &runs[run].summary;
-        let scenario = &summary.scenarios[row.scenario[run]?];
-        let field = Field::new(&scenario.cases, &scenario.ranking, &mut summary.confidence.clone(), margin);
-        let place = |case: &Places| field.runners.iter().position(|runner| Some(runner.case) == case[run]);
-        Some(Order { places: row.cases.iter().map(place).collect(), field, log_bound: margin.ln_1p() })
-    }
-
-    /// `None` unless both cases were timed.
-    fn verdict(&self, [case, other]: [usize; 2]) -> Option<Verdict> {
-        let (a, b) = (&self.field.runners[self.places[case]?], &self.field.runners[self.places[other]?]);
-        let (bound, takes_longer) = (self.log_bound, |a, b, by| self.field.exceeds(a, b, by));
-        Some(match () {
-            () if a.median < b.median && takes_longer(b, a, bound) => Verdict::Faster,
-            () if b.median < a.median && takes_longer(a, b, bound) => Verdict::Slower,
-            () if takes_longer(a, b, -bound) && takes_longer(b, a, -bound) => Verdict::Same,
-            () => Verdict::Inconclusive,
-        })
-    }
-}
-
 /// Judges every two cases of a scenario, and gives those that changed, the greatest change first.
 pub fn rankings(runs: &[Run], row: &Aligned, ids: &[String], margin: f64) -> (Tally, Vec<Ranking>) {
-    let orders: Vec<Order> = (0..runs.len()).filter_map(|run| Order::new(runs, row, run, margin)).collect();
     let judge = |rows: [usize; 2]| {
-        let verdicts = orders.iter().filter_map(|order| order.verdict(rows));
+        let verdicts = (0..runs.len()).filter_map(|run| Some(speedup(runs, row, rows, run, margin)?.verdict));
         let outcome = Outcome::of(&Vec::from_iter(verdicts.map(|v| (v != Verdict::Inconclusive).then_some(v))));
         let ranking = || {
             let speedups = (0..runs.len()).map(|run| speedup(runs, row, rows, run, margin)).collect();

@@ -5,7 +5,7 @@ use super::conclusions::{self, Ranking, Tally};
 use super::speed::{self, Change};
 use super::{Run, Setup, distinct};
 use crate::analysis::{CaseStatus, CaseSummary, Ratio, Seconds};
-use crate::stats::Confidence;
+use crate::stats::FALSE_WINNER_RISK;
 use crate::units::Bytes;
 use serde::Serialize;
 use serde_json::{Map, Value};
@@ -60,7 +60,7 @@ pub struct Measurement {
 
 pub fn rows(runs: &[Run], aligned: &[Aligned], setups: &[Setup], margin: f64) -> Vec<ScenarioRow> {
     let changes = aligned.iter().map(|row| row.cases.len()).sum::<usize>() * (setups.len() - 1);
-    let judge = Judge { runs, setups, margin, level: Confidence::for_pairs(changes).level() };
+    let judge = Judge { runs, setups, margin, level: 1.0 - FALSE_WINNER_RISK / changes.max(1) as f64 };
     aligned.iter().map(|row| judge.scenario(row)).collect()
 }
 

@@ -3,7 +3,7 @@
 //! Hosts drift, so a whole run is one observation here, however many samples it has. The interval is Student's,
 //! on the logarithms of the runs' median speeds, with unpooled variances and the degrees of freedom of the smaller side.
 
-use crate::stats::{Interval, Speedup, Verdict, median};
+use crate::stats::{Interval, Quotient, Verdict, median};
 use serde::Serialize;
 use statrs::distribution::{ContinuousCDF, StudentsT};
 use statrs::statistics::Statistics;
@@ -36,7 +36,7 @@ pub fn change(before: &[f64], after: &[f64], level: f64, margin: f64) -> Option<
     let quantile = StudentsT::new(0.0, 1.0, (runs - 1) as f64).ok()?.inverse_cdf((1.0 + level) / 2.0);
     let reach = (quantile * (variance(before) + variance(after)).max(0.0).sqrt()).exp();
     let interval = Interval { low: estimate / reach, high: estimate * reach };
-    let verdict = Speedup { estimate, interval: Some(interval), of_medians, rounds: runs }.verdict(margin);
+    let verdict = Quotient::new(estimate, Some(interval), of_medians).verdict(margin);
     Some(Change { estimate, low: Some(interval.low), high: Some(interval.high), verdict: Some(verdict) })
 }
 

@@ -20,7 +20,7 @@ pub fn ranking(subject: &Subject) -> Option<Chart> {
     for index in ranked {
         let (case, colour) = (subject.case(index), subject.colour(index));
         let (seconds, median) = (case.seconds?, measure.median(case)?);
-        let mut values: Vec<f64> = case.series.iter().map(|(_, time)| measure.at(case, *time)).collect();
+        let mut values: Vec<f64> = case.series.values().map(|time| measure.at(case, time)).collect();
         values.sort_by(f64::total_cmp);
         (medians, farthest) = (medians.max(median), farthest.max(*values.last()?));
         let mut marks = vec![
@@ -37,7 +37,7 @@ pub fn ranking(subject: &Subject) -> Option<Chart> {
         Axis::from_zero(subject.axis_title(measure, subject.is_spanned()), [farthest.min(medians * FARTHEST_SAMPLE)]);
     let values = context! {
         thinned => outcome.rounds as usize > dots,
-        intervals => outcome.rounds >= subject.view.summary.rounds_needed,
+        intervals => outcome.has_intervals,
         beyond => !axis.covers(farthest),
         hidden => outcome.ranking.len() - rows.len(),
     };

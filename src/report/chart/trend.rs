@@ -127,7 +127,7 @@ pub fn timeline(subject: &Subject) -> Option<Chart> {
     let unit = Unit::of_times(cases.iter().filter_map(|case| Some(subject.case(*case).seconds?.p50)));
     let dots = MOST_DOTS / cases.len();
     let line = |case: &usize| {
-        let samples: Vec<(u32, f64)> = (1..).zip(subject.case(*case).series.iter().map(|sample| sample.1)).collect();
+        let samples: Vec<(u32, f64)> = (1..).zip(subject.case(*case).series.values()).collect();
         let point = |(round, time): (u32, f64)| Point { x: round.into(), y: time / unit.size, interval: None };
         let points = thinned(&samples, dots).into_iter().map(point).collect();
         Line { label: subject.label(*case), colour: subject.colour(*case), points, is_level: false }

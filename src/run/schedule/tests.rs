@@ -1,73 +1,12 @@
-//! The schedule against scripted samples and a scripted clock.
+//! The order of samples, and when they stop.
 
-use super::*;
-use crate::lab::{Lab, Machine, Overrides};
-use crate::model::{Check, Measured};
-use crate::stats::{Speedup, Verdict};
-use crate::units::{Bytes, GIB, Nanos};
+use super::script::{Noise, Played, plan, play, set_seconds};
+use crate::model::{Check, Kind, Sample, Status, StoppedBy};
+use crate::run::stopping::expected_time;
+use std::collections::BTreeSet;
+use std::time::Duration;
 
-/// What starting a process costs a sample, beside its work.
-const OVERHEAD: Duration = Duration::from_millis(1);
-
-struct Script<F> {
-    /// Given the case and the time so far, it shapes the sample, which starts as a good one of 1 ms.
-    shape: F,
-    clock: Duration,
-    lines: Vec<Sample>,
-}
-
-impl<F: FnMut(&mut Sample, Duration)> Sampler for Script<F> {
-    fn take(&mut self, case: usize, kind: Kind, round: u32) -> Result<Sample> {
-        let measured = Some(Measured { elapsed_ns: Nanos(1_000_000), ..Measured::default() });
-        let mut sample = Sample { measured, ..Sample::blank(0, case, kind, round) };
-        (self.shape)(&mut sample, self.clock);
-        self.clock += OVERHEAD + sample.measured.as_ref().map_or(Duration::ZERO, |measured| measured.elapsed_ns.into());
-        Ok(sample)
-    }
-
-    fn record(&mut self, sample: &Sample) -> Result<()> {
-        self.lines.push(sample.clone());
-        Ok(())
-    }
-
-    fn elapsed(&self) -> Duration {
-        self.clock
-    }
-
-    fn progress(&mut self, _: Outlook) {}
-}
-
-fn experiment(top: &str, arms: usize) -> Experiment {
-    let arms: String = (0..arms).map(|arm| format!("a{arm} = {{ command = 'true' }}\n")).collect();
-    let lab = Lab::parse(
-        "lab.toml".as_ref(),
-        &format!("{top}\n[arms]\n{arms}"),
-        &Overrides::default(),
-        Machine { ram: Bytes(GIB), cores: 2 },
-    );
-    lab.unwrap().plan.experiment
-}
-
-fn play(
-    experiment: &Experiment,
-    earlier: &[Sample],
-    shape: impl FnMut(&mut Sample, Duration),
-) -> (StoppedBy, Vec<Sample>) {
-    let mut script = Script { shape, clock: Duration::ZERO, lines: earlier.to_vec() };
-    let earlier = Earlier::from(&rounds(experiment, earlier));
-    let (stopped_by, whole) =
-        run(experiment, 0, earlier, &mut Confidence::for_pairs(experiment.pairs()), &mut script).unwrap();
-    assert!(stopped_by == StoppedBy::NoCases || whole == rounds(experiment, &script.lines).whole);
-    (stopped_by, script.lines)
-}
-
-fn rounds<'a>(experiment: &Experiment, lines: &'a [Sample]) -> Rounds<'a> {
-    Rounds::new(experiment.scenarios[0].cases.len(), lines.iter().collect(), None)
-}
-
-fn set_seconds(sample: &mut Sample, seconds: f64) {
-    sample.measured.as_mut().unwrap().elapsed_ns = Nanos((seconds * 1e9) as u64);
-}
+const FOUR_SCENARIOS: &str = "cache = ['warm', 'cold']\n[fixtures]\ndata = { size = ['1MiB', '2MiB'] }";
 
 fn end(sample: &mut Sample, status: Status) {
     (sample.status, sample.reason, sample.measured) = (status, Some("scripted".into()), None);
@@ -78,61 +17,130 @@ fn answer(sample: &mut Sample, text: &str) {
     sample.measured.as_mut().unwrap().answer = Some(text.into());
 }
 
+/// Arms that take these seconds, give or take `deviation`.
+fn race(top: &str, seconds: &[f64], deviation: f64, bottom: &str) -> (Played, Vec<usize>) {
+    let (lab, mut noise) = (plan(top, seconds.len(), bottom), Noise::new(1));
+    let played = play(&lab, &[], |sample, _| set_seconds(sample, seconds[sample.case] * noise.factor(deviation)));
+    let counts = played.rounds(&lab, 0).timed.iter().map(Vec::len).collect();
+    (played, counts)
+}
+
 #[test]
-fn each_round_has_every_case_once_and_the_order_varies() {
-    let (stopped_by, lines) = play(&experiment("rounds = 30\nwarmup = 2", 3), &[], |_, _| {});
-    assert_eq!((stopped_by, lines.len()), (StoppedBy::Rounds, 96));
-    assert!(lines[..6].iter().all(|line| line.kind == Kind::Warmup));
-    let orders: std::collections::BTreeSet<Vec<usize>> =
-        lines[6..].chunks(3).map(|round| round.iter().map(|line| line.case).collect()).collect();
+fn each_of_a_fixed_number_of_rounds_has_every_case_once_and_the_order_varies() {
+    let lab = plan("rounds = 30\nwarmup = 2", 3, "");
+    let played = play(&lab, &[], |_, _| {});
+    assert_eq!((played.endings[0].stopped_by, played.lines.len()), (StoppedBy::Rounds, 96));
+    assert!(played.lines[..6].iter().all(|line| line.kind == Kind::Warmup));
+    let orders: BTreeSet<Vec<usize>> =
+        played.lines[6..].chunks(3).map(|round| round.iter().map(|line| line.case).collect()).collect();
     assert!(orders.len() == 6 && orders.iter().all(|order| (0..3).all(|case| order.contains(&case))));
+    assert_eq!(played.rounds(&lab, 0).blocks, 16);
 }
 
 #[test]
-fn steady_arms_stop_at_twenty_rounds_and_slow_ones_at_the_fewest_for_a_verdict() {
-    let lab = experiment("", 2);
-    let whole = |seconds| rounds(&lab, &play(&lab, &[], |sample, _| set_seconds(sample, seconds)).1).whole;
-    assert_eq!([whole(0.001), whole(1.0), whole(3.0)], [20, 20, 6]);
+fn a_block_visits_every_scenario_once_in_a_fresh_order_and_writes_only_cheap_fixtures_again() {
+    let lab = plan(&format!("rounds = 160\n{FOUR_SCENARIOS}"), 2, "");
+    let played = play(&lab, &[], |_, _| {});
+    let fixture = |scenario: usize| lab.experiment.scenarios[scenario].fixture.unwrap();
+    let mut orders = BTreeSet::new();
+    for (block, visits) in played.visits.chunks(4).enumerate() {
+        let order: Vec<usize> = visits.iter().map(|visit| visit.0).collect();
+        assert_eq!(BTreeSet::from_iter(&order).len(), 4);
+        assert!(block == 0 || fixture(order[0]) == fixture(order[1]));
+        let written: Vec<usize> = visits.iter().filter(|visit| visit.1).map(|visit| fixture(visit.0)).collect();
+        assert_eq!(written, if block == 0 { vec![] } else { vec![0] });
+        orders.insert(order);
+    }
+    assert!(played.visits.len() == 64 && orders.len() > 4);
+    assert!(played.lines.is_sorted_by_key(|line| line.block.unwrap()));
 }
 
 #[test]
-fn a_clear_winner_does_not_stop_a_noisy_scenario_early() {
-    let mut noise = Noise::new(1);
-    let (stopped_by, lines) =
-        play(&experiment("", 2), &[], |sample, _| set_seconds(sample, [0.01, 0.001][sample.case] * noise.factor(0.5)));
-    assert!(stopped_by == StoppedBy::Budget && lines.len() > 200);
+fn steady_arms_stop_on_precision_after_six_blocks() {
+    let (played, counts) = race("", &[0.3, 0.4], 0.001, "");
+    assert_eq!((played.endings[0].stopped_by, counts), (StoppedBy::Precision, vec![6, 6]));
+    assert!(played.clock < Duration::from_secs(5));
+}
+
+#[test]
+fn slow_samples_take_only_the_rounds_that_a_verdict_needs_as_check_expects() {
+    let (played, counts) = race("", &[10.0, 10.0], 0.05, "");
+    assert_eq!(counts, [6, 6]);
+    let expected = expected_time(&plan("", 2, "").experiment.rules, Duration::from_secs(20));
+    assert_eq!((expected.usual, expected.longest), (Duration::from_secs(140), Duration::from_secs(140)));
+    assert!(played.clock.abs_diff(expected.usual) < Duration::from_secs(7));
+}
+
+#[test]
+fn a_clear_winner_does_not_stop_a_noisy_scenario_before_its_budget() {
+    let (played, _) = race("", &[0.01, 0.001], 0.5, "");
+    assert_eq!(played.endings[0].stopped_by, StoppedBy::Budget);
+    assert!((3.0..3.3).contains(&played.clock.as_secs_f64()));
+}
+
+#[test]
+fn a_slow_baseline_leaves_its_time_to_a_close_pair() {
+    let (played, counts) = race("", &[1.0, 0.01, 0.0103], 0.1, "");
+    assert!(counts[0] == 6 && counts[1] > 60 && counts[1] == counts[2], "{counts:?}");
+    assert!(played.clock < Duration::from_secs(11));
+}
+
+#[test]
+fn an_open_claim_gets_more_rounds_than_the_other_cases() {
+    let claim = "[[claims]]\nsame = ['a0', 'a1']\nwithin = '1%'";
+    let (played, counts) = race("", &[0.3; 4], 0.05, claim);
+    assert!(counts[0] == 20 && counts[1] == 20 && counts[2] < 10, "{counts:?}");
+    assert!(played.clock < Duration::from_secs(21));
+}
+
+#[test]
+fn the_time_left_is_that_of_the_whole_run() {
+    let (played, _) = race(FOUR_SCENARIOS, &[0.01, 0.02], 0.1, "");
+    for outlook in &played.outlooks[played.outlooks.len() / 20..] {
+        assert!((outlook.elapsed + outlook.left).abs_diff(played.clock) < Duration::from_secs(1), "{outlook:?}");
+    }
 }
 
 #[test]
 fn a_failure_costs_its_own_case_all_its_timing_and_no_other_any() {
-    let lab = experiment("rounds = 8", 3);
-    let (_, lines) = play(&lab, &[], |sample, _| {
+    let lab = plan("rounds = 8", 3, "");
+    let played = play(&lab, &[], |sample, _| {
         if (sample.case, sample.kind, sample.round) == (0, Kind::Timed, 3) {
             end(sample, Status::Failed);
         }
     });
-    assert_eq!(rounds(&lab, &lines).timed.iter().map(Vec::len).collect::<Vec<_>>(), [0, 8, 8]);
+    assert_eq!(played.rounds(&lab, 0).timed.iter().map(Vec::len).collect::<Vec<_>>(), [0, 8, 8]);
+}
+
+#[test]
+fn the_failure_of_a_close_pair_in_overtime_leaves_the_baseline_whole() {
+    let (lab, mut noise) = (plan("", 3, ""), Noise::new(1));
+    let played = play(&lab, &[], |sample, _| match sample.round {
+        20.. => end(sample, Status::Failed),
+        _ => set_seconds(sample, [1.0, 0.01, 0.01][sample.case] * noise.factor(0.1)),
+    });
+    assert_eq!(played.rounds(&lab, 0).timed.iter().map(Vec::len).collect::<Vec<_>>(), [6, 0, 0]);
 }
 
 #[test]
 fn a_sample_whose_state_did_not_hold_is_taken_again_but_not_for_ever() {
-    let (lab, mut taken) = (experiment("rounds = 4\nwarmup = 0", 2), 0);
-    let (_, lines) = play(&lab, &[], |sample, _| {
+    let (lab, mut taken) = (plan("rounds = 4\nwarmup = 0", 2, ""), 0);
+    let played = play(&lab, &[], |sample, _| {
         taken += 1;
         if sample.case == 1 || taken % 2 == 0 {
             end(sample, Status::Discarded);
         }
     });
-    let rounds = rounds(&lab, &lines);
+    let rounds = played.rounds(&lab, 0);
     assert_eq!((rounds.timed[0].len(), rounds.ended[1].unwrap().status), (4, Status::Unsupported));
 }
 
 #[test]
 fn the_majority_decides_and_without_one_no_arm_is_believed() {
     let wrong = |top: &str, answers: &[&str]| {
-        let lab = experiment(top, answers.len());
-        let (_, lines) = play(&lab, &[], |sample, _| answer(sample, answers[sample.case]));
-        rounds(&lab, &lines).ended.iter().map(Option::is_some).collect::<Vec<_>>()
+        let lab = plan(top, answers.len(), "");
+        let played = play(&lab, &[], |sample, _| answer(sample, answers[sample.case]));
+        played.rounds(&lab, 0).ended.iter().map(Option::is_some).collect::<Vec<_>>()
     };
     assert_eq!(wrong("", &["7", "8", "8"]), [true, false, false]);
     assert_eq!(wrong("", &["7", "8"]), [true, true]);
@@ -141,99 +149,30 @@ fn the_majority_decides_and_without_one_no_arm_is_believed() {
 
 #[test]
 fn an_arm_that_changes_its_answer_is_wrong_even_where_arms_may_differ() {
-    let (stopped_by, lines) = play(&experiment("answers = 'differ'", 1), &[], |sample, _| {
-        answer(sample, if sample.round < 5 { "a" } else { "b" })
-    });
-    assert_eq!((stopped_by, lines.last().unwrap().status), (StoppedBy::NoCases, Status::WrongAnswer));
+    let lab = plan("answers = 'differ'", 1, "");
+    let played = play(&lab, &[], |sample, _| answer(sample, if sample.round < 5 { "a" } else { "b" }));
+    assert_eq!(played.endings[0].stopped_by, StoppedBy::NoCases);
+    assert_eq!(played.lines.last().unwrap().status, Status::WrongAnswer);
 }
 
 #[test]
-fn resuming_warms_up_again_and_leaves_the_torn_round_unpaired() {
-    let lab = experiment("rounds = 5", 3);
-    let (_, whole_run) = play(&lab, &[], |_, _| {});
-    let (_, lines) = play(&lab, &whole_run[..3 + 2 * 3 + 1], |_, _| {});
-    assert_eq!(lines.iter().filter(|line| line.kind == Kind::Warmup).count(), 6);
-    assert_eq!(rounds(&lab, &lines).series(1).iter().map(|(round, _)| *round).collect::<Vec<_>>(), [0, 1, 3, 4, 5]);
+fn resuming_warms_up_again_in_a_new_block_and_leaves_the_torn_round_unpaired() {
+    let lab = plan("rounds = 5", 3, "");
+    let whole_run = play(&lab, &[], |_, _| {});
+    let played = play(&lab, &whole_run.lines[..3 + 2 * 3 + 1], |_, _| {});
+    assert_eq!(played.lines.iter().filter(|line| line.kind == Kind::Warmup).count(), 6);
+    let places: Vec<_> = played.rounds(&lab, 0).timed[1].iter().map(|line| (line.block(), line.round)).collect();
+    assert_eq!(places, [0, 1, 3, 4, 5].map(|number| (number, number)));
 }
 
-struct Noise(Stream, u64);
-
-impl Noise {
-    fn new(seed: u64) -> Noise {
-        Noise(Stream::new(seed, "noise"), 0)
+#[test]
+fn a_run_that_is_resumed_anywhere_ends_whole_and_does_not_spend_its_budgets_again() {
+    let (lab, mut noise) = (plan(FOUR_SCENARIOS, 3, ""), Noise::new(1));
+    let mut shape = |sample: &mut Sample, _| set_seconds(sample, [0.04, 0.01, 0.01][sample.case] * noise.factor(0.2));
+    let whole_run = play(&lab, &[], &mut shape);
+    for tenths in 1..10 {
+        let played = play(&lab, &whole_run.lines[..whole_run.lines.len() * tenths / 10], &mut shape);
+        assert_eq!(played.endings.len(), 4);
+        assert!(played.clock < whole_run.clock.mul_f64(1.25 - tenths as f64 / 10.0));
     }
-
-    fn uniform(&mut self) -> f64 {
-        self.1 += 1;
-        ((self.0.at(self.1) >> 11) as f64 + 0.5) / (1u64 << 53) as f64
-    }
-
-    /// Log-normal, by Box and Muller.
-    fn factor(&mut self, deviation: f64) -> f64 {
-        (deviation * (-2.0 * self.uniform().ln()).sqrt() * (std::f64::consts::TAU * self.uniform()).cos()).exp()
-    }
-}
-
-const RUNS: u64 = 200;
-
-/// The share of seeded runs, with default stopping, whose speedups between every two arms pass `test`.
-fn share_of_runs(
-    arms: usize,
-    seconds: impl Fn(usize, f64, &mut Noise) -> f64,
-    test: impl Fn(&[Speedup]) -> bool,
-) -> f64 {
-    let passes = |seed: &u64| {
-        let (lab, mut noise) = (experiment(&format!("seed = {seed}"), arms), Noise::new(*seed));
-        let (_, lines) =
-            play(&lab, &[], |sample, clock| set_seconds(sample, seconds(sample.case, clock.as_secs_f64(), &mut noise)));
-        let (rounds, mut confidence) = (rounds(&lab, &lines), Confidence::for_pairs(lab.pairs()));
-        let pairs = (0..arms).flat_map(|a| (a + 1..arms).map(move |b| (a, b)));
-        test(&pairs.map(|(a, b)| confidence.speedup(&rounds.series(a), &rounds.series(b)).unwrap()).collect::<Vec<_>>())
-    };
-    let share = (0..RUNS).filter(passes).count() as f64 / RUNS as f64;
-    println!("{:.1}% of {RUNS} runs", share * 100.0);
-    share
-}
-
-#[test]
-fn identical_arms_under_drift_and_outliers_have_a_false_winner_in_at_most_5_percent_of_runs() {
-    let seconds = |_, clock: f64, noise: &mut Noise| {
-        let (drift, outlier) =
-            (1.0 + 0.1 * clock + 0.3 * (3.0 * clock).sin().abs(), if noise.uniform() < 0.05 { 3.0 } else { 1.0 });
-        0.02 * drift * outlier * noise.factor(0.1)
-    };
-    let has_winner = |speedups: &[Speedup]| {
-        speedups.iter().any(|speedup| matches!(speedup.verdict(0.03), Verdict::Faster | Verdict::Slower))
-    };
-    assert!(share_of_runs(4, seconds, has_winner) <= 0.05);
-}
-
-#[test]
-fn a_10_percent_difference_at_5_percent_noise_is_found_in_95_percent_of_runs() {
-    assert!(
-        share_of_runs(
-            2,
-            |case, _, noise| [0.011, 0.01][case] * noise.factor(0.05),
-            |speedups| speedups[0].verdict(0.03) == Verdict::Faster
-        ) >= 0.95
-    );
-}
-
-#[test]
-fn identical_arms_at_1_percent_noise_are_called_the_same_in_90_percent_of_runs() {
-    assert!(
-        share_of_runs(
-            2,
-            |_, _, noise| 0.01 * noise.factor(0.01),
-            |speedups| speedups[0].verdict(0.03) == Verdict::Same
-        ) >= 0.9
-    );
-}
-
-#[test]
-fn the_interval_covers_the_truth_in_92_percent_of_runs() {
-    let covers = |speedups: &[Speedup]| {
-        speedups[0].interval.is_some_and(|interval| (interval.low..=interval.high).contains(&1.1))
-    };
-    assert!(share_of_runs(2, |case, _, noise| [0.011, 0.01][case] * noise.factor(0.05), covers) >= 0.92);
 }

@@ -1,0 +1,57 @@
+//! From the values of rounds to one observation a block, and from those to a mean and its standard error.
+
+use super::median_in_place;
+
+/// Neighbouring blocks are still somewhat alike, and a long run would pass that off as precision.
+/// So beyond this many, neighbours are joined.
+pub const MOST_OBSERVATIONS: usize = 24;
+
+/// The value of one round, with its block.
+#[derive(Clone, Copy)]
+pub struct InBlock {
+    pub block: u32,
+    pub value: f64,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Spread {
+    /// The standard error of the mean.
+    pub error: f64,
+    /// From 2 to [`MOST_OBSERVATIONS`].
+    pub observations: usize,
+}
+
+/// The median of each block, in order.
+pub fn block_medians(values: &[InBlock]) -> Vec<f64> {
+    let mut scratch = Vec::new();
+    let median = |block: &[InBlock]| {
+        scratch.clear();
+        scratch.extend(block.iter().map(|round| round.value));
+        median_in_place(&mut scratch)
+    };
+    values.chunk_by(|a, b| a.block == b.block).filter_map(median).collect()
+}
+
+pub fn mean(values: &[f64]) -> f64 {
+    // Counting from the first keeps a constant exact.
+    let first = values.first().copied().unwrap_or(f64::NAN);
+    first + values.iter().map(|value| value - first).sum::<f64>() / values.len() as f64
+}
+
+impl Spread {
+    /// Of the mean of `blocks`, which are in order of time. `None` for fewer than two.
+    pub fn of(blocks: &[f64]) -> Option<Spread> {
+        let observations = blocks.len().min(MOST_OBSERVATIONS);
+        if observations < 2 {
+            return None;
+        }
+        let centre = mean(blocks);
+        let start = |batch: usize| batch * blocks.len() / observations;
+        let squared_deviation = |batch: usize| {
+            let neighbours = &blocks[start(batch)..start(batch + 1)];
+            neighbours.len() as f64 * (mean(neighbours) - centre).powi(2)
+        };
+        let variance = (0..observations).map(squared_deviation).sum::<f64>() / (observations - 1) as f64;
+        Some(Spread { error: (variance / blocks.len() as f64).sqrt(), observations })
+    }
+}
