@@ -115,9 +115,9 @@ impl<'a> Visits<'a> {
             if cases.is_empty() {
                 break;
             }
-            self.round(visit, Kind::Timed, self.next_round, cases.clone())?;
+            self.round(visit, Kind::Timed, self.next_round, cases)?;
             self.next_round += 1;
-            if !cases.iter().any(|case| self.alive.contains(case)) {
+            if self.alive.is_empty() {
                 break;
             }
             self.effort.rounds += 1;
