@@ -16,13 +16,16 @@ pub struct Variant {
 }
 
 pub fn read(table: &Entry, seed: u64, machine: Machine) -> Checked<Vec<Variant>> {
-    let mut variants = Vec::new();
+    let (mut variants, mut text) = (Vec::new(), 0);
     for entry in table.node.table("`fixtures`", "[fixtures] data = { size = \"64MiB\" }")? {
         let keyed = Keyed::new(entry.node.table("a fixture", "data = { size = \"64MiB\" }")?, &[fixture::ALL])?;
         let mut axes = Vec::new();
         for (key, entry) in &keyed.0 {
             axes.extend(sweep::axes(key, entry, machine)?);
         }
+        sweep::check_count(sweep::count(&axes), entry.at)?;
+        text += sweep::count(&axes) * (entry.name.len() + sweep::text_of_one(&axes));
+        sweep::check_text(text, entry.at)?;
         for picks in sweep::multiply(&axes, entry.at)? {
             let picks = Picks(picks);
             let params: Vec<Param> = picks

@@ -35,7 +35,9 @@ pub fn parse(text: &str) -> Checked<Vec<Entry>> {
             .lines()
             .next()
             .unwrap_or_default();
-        let next_step = if line.contains(['“', '”', '‘', '’']) {
+        let next_step = if line.contains('\r') {
+            "its lines end in a bare carriage return (CR): save the file with LF or CRLF line ends"
+        } else if line.contains(['“', '”', '‘', '’']) {
             "use straight quotes: these are an editor's curly ones"
         } else if line.contains(['\u{a0}', '\u{3000}']) {
             "this line has a no-break or wide space: use plain spaces"

@@ -84,13 +84,11 @@ impl<'a> Unused<'a> {
 
 pub fn build(top: &[Axis], variants: &[Variant], arms: &[Arm]) -> Checked<Vec<Scenario>> {
     let first_sweep = top.iter().find(|axis| axis.len() > 1).map_or(arms[0].at, |axis| axis[0].key_at);
+    check_size(top, first_sweep, variants.len().max(1), arms)?;
     let shared_picks = sweep::multiply(top, first_sweep)?;
-    let (mut arm_picks, mut cases) = (Vec::new(), 0);
+    let mut arm_picks = Vec::new();
     for arm in arms {
-        let picks: Vec<Picks> = sweep::multiply(&arm.axes, arm.at)?.into_iter().map(Picks).collect();
-        cases += picks.len() * shared_picks.len() * variants.len().max(1);
-        sweep::check_count(cases, arm.at)?;
-        arm_picks.push((arm, picks));
+        arm_picks.push((arm, Vec::from_iter(sweep::multiply(&arm.axes, arm.at)?.into_iter().map(Picks))));
     }
     let mut unused = Unused::default();
     let mut scenarios = Vec::new();
@@ -110,6 +108,21 @@ pub fn build(top: &[Axis], variants: &[Variant], arms: &[Arm]) -> Checked<Vec<Sc
     }
     unused.check()?;
     Ok(scenarios)
+}
+
+/// Refuses before anything is multiplied out.
+fn check_size(top: &[Axis], first_sweep: At, fixtures: usize, arms: &[Arm]) -> Checked<()> {
+    sweep::check_count(sweep::count(top), first_sweep)?;
+    let (scenarios, shared_text) = (sweep::count(top) * fixtures, sweep::text_of_one(top));
+    let (mut cases, mut text) = (0usize, 0);
+    for arm in arms {
+        let own = sweep::count(&arm.axes).saturating_mul(scenarios);
+        cases = cases.saturating_add(own);
+        sweep::check_count(cases, arm.at)?;
+        text += own * (arm.name.len() + shared_text + sweep::text_of_one(&arm.axes));
+        sweep::check_text(text, arm.at)?;
+    }
+    Ok(())
 }
 
 fn cases_of<'a>(

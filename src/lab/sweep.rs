@@ -5,7 +5,10 @@ use super::node::{Entry, Value};
 use super::problem::{At, Checked};
 use super::value::{self, Machine};
 use crate::model::{Command, Form, Key, OwnCode, Param, Setting};
+use crate::units::Bytes;
 use serde::de::DeserializeOwned;
+
+const MAX_TEXT: usize = 32 << 20;
 
 /// One value of one key, with where it was written.
 #[derive(Clone, Debug)]
@@ -83,9 +86,14 @@ fn check_name(table: &Key, entry: &Entry) -> Checked<()> {
     }
 }
 
+/// How many ways there are to take one item from each list.
+pub fn count<T>(lists: &[Vec<T>]) -> usize {
+    lists.iter().fold(1, |count, list| count.saturating_mul(list.len()))
+}
+
 /// Every way to take one item from each list, the first list changing slowest. Refuses before it builds too many.
 pub fn multiply<T>(lists: &[Vec<T>], at: At) -> Checked<Vec<Vec<&T>>> {
-    let count = lists.iter().fold(1usize, |count, list| count.saturating_mul(list.len()));
+    let count = count(lists);
     check_count(count, at)?;
     let nth = |mut rest: usize| {
         let mut picks: Vec<&T> = Vec::with_capacity(lists.len());
@@ -105,6 +113,22 @@ pub fn check_count(cases: usize, at: At) -> Checked<()> {
     } else {
         Ok(())
     }
+}
+
+/// Each case holds its own copy of its text, in memory and in the record.
+pub fn check_text(bytes: usize, at: At) -> Checked<()> {
+    if bytes > MAX_TEXT {
+        let seen = format!("the sweeps multiply the lab's text to more than {}", Bytes(MAX_TEXT as u64));
+        at.refuse(seen, "move long commands into scripts, or shorten the sweeps")
+    } else {
+        Ok(())
+    }
+}
+
+/// The mean size of one value of each axis, with an allowance for what surrounds each.
+pub fn text_of_one(axes: &[Axis]) -> usize {
+    let size = |choice: &Choice| choice.param.key.len() + choice.param.written.len() + 32;
+    axes.iter().map(|axis| axis.iter().map(size).sum::<usize>() / axis.len()).sum()
 }
 
 /// One value for each of some keys.

@@ -16,6 +16,7 @@ use std::time::{Duration, Instant};
 
 const BOOTSTRAP: &str = include_str!("bootstrap.sh");
 const GREETING: &str = "labrun-shell ";
+const UNEXPLAINED_WAIT: Duration = Duration::from_secs(5);
 const TICK: Duration = Duration::from_millis(50);
 /// How long the command gets to end by itself, and again after SIGTERM.
 const GRACE: Duration = Duration::from_secs(5);
@@ -59,6 +60,7 @@ impl Link {
         observer.stage("connecting");
         let mut link = Link::start(target, patience)?;
         link.outbox().send_bytes(BOOTSTRAP.as_bytes());
+        let mut silent_since = Some(Instant::now());
         loop {
             if interrupt::check().is_err() {
                 link.signal(Signal::SIGTERM);
@@ -68,12 +70,19 @@ impl Link {
                 link.pulse.touch();
                 link.stderr.try_iter().for_each(|line| {
                     if line.contains("queued") {
+                        silent_since = None;
                         observer.notice(&line);
                         observer.stage("waiting in the queue");
                     } else {
                         link.complaints.push_back(line);
                     }
                 });
+                // `srun` says nothing while it waits for the other steps of an allocation.
+                if silent_since.take_if(|since| since.elapsed() > UNEXPLAINED_WAIT).is_some() {
+                    observer.notice(
+                        "Slurm has not started the step: another may hold the node's CPUs, as `squeue --steps` shows",
+                    );
+                }
             }
             match link.listen().context("cannot reach it")? {
                 Heard::Line(ref line) if let Some(facts) = line.strip_prefix(GREETING) => {

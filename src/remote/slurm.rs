@@ -44,6 +44,8 @@ impl Slurm {
             if in_allocation { (&STEP, &[]) } else { (&["salloc", "--exclusive", "--nodes=1"], &STEP) };
         let chosen = [
             Some("--job-name=labrun".into()),
+            // A step that labrun runs in, as under `srun --pty bash`, holds the CPUs until labrun has ended.
+            (in_allocation && std::env::var_os("SLURM_STEP_ID").is_some()).then(|| "--overlap".into()),
             self.partition.as_ref().map(|name| format!("--partition={name}")),
             node.map(|node| format!("--nodelist={node}")),
         ];

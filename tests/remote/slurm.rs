@@ -52,3 +52,20 @@ fn an_interrupted_job_leaves_the_queue_and_a_cancelled_one_keeps_its_samples() {
     assert_nothing_stays(&space, &[]);
     assert!(!space.path(".labrun").exists());
 }
+
+#[test]
+#[ignore = "needs root, slurm-wlm, munge and iproute2"]
+fn inside_a_step_it_shares_that_steps_cpus_and_beside_one_it_says_why_it_waits() {
+    let space = Workspace::with_lab(LAB);
+    space.write(
+        "beside.sh",
+        format!(
+            "srun --whole sh -c 'touch held; until grep -q squeue said; do sleep 0.1; done' &
+             until [ -e held ]; do sleep 0.1; done; {LABRUN} --evidence second 2> said"
+        ),
+    );
+    let inside = format!("timeout 60 srun --partition bench --exclusive --cpus-per-task 2 {LABRUN}");
+    beside(&space, "slurm", &format!("{inside}; timeout 60 salloc --partition bench --exclusive sh beside.sh"))
+        .exits(0);
+    assert!(is_complete(&run_of(&space, "node1")) && space.path("second").exists());
+}

@@ -95,3 +95,25 @@ fn a_time_that_its_process_disproves_fails_the_case_and_its_claim() {
     ran.ended("ms", "failed", "its whole process took only");
     assert_ne!(ran.json()["claims"][0]["verdict"], "holds");
 }
+
+#[test]
+fn a_long_text_that_a_sweep_would_multiply_is_refused_in_little_memory() {
+    let (long, values) = ("x".repeat(100_000), format!("{:?}", Vec::from_iter(1..=10_000)));
+    for lab in [
+        format!("[arms]\na = {{ command = 'echo {long} {{n}}', params = {{ n = {values} }} }}"),
+        format!("params = {{ n = {values} }}\nenv = {{ A = '{long}' }}\n[arms]\na = {{ command = 'echo {{n}}' }}"),
+        format!("[fixtures]\nf = {{ command = 'x {long} {{size}} {{out}}', size = {values} }}\n[arms]\na = {{}}"),
+    ] {
+        Workspace::with_lab(&lab)
+            .shell("ulimit -v 1000000; $LABRUN check lab.toml")
+            .exits(2)
+            .says("multiply the lab's text");
+    }
+}
+
+#[test]
+fn a_lab_with_bare_carriage_returns_is_told_so() {
+    for lab in ["title = 'a'\r[arms]\ra = { command = 'true' }\r", "# note\r[arms]\ra = { command = 'true' }"] {
+        Workspace::with_lab(lab).labrun(&["check", "lab.toml"]).exits(2).says("carriage return");
+    }
+}
