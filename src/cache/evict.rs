@@ -7,8 +7,7 @@ use super::probe::{Count, Unwritten};
 use super::residency::Residency;
 use super::span::{Backing, Span, each};
 use crate::sys::pagecache::{Window, page_size};
-use rustix::fs::{Advice, fadvise};
-use std::num::NonZeroU64;
+use nix::fcntl::{PosixFadviseAdvice, posix_fadvise};
 use std::ops::Range;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -128,10 +127,13 @@ impl Span {
     }
 
     pub(super) fn advise_away(&self, pages: Range<u64>) -> io::Result<()> {
-        let Some(length) = NonZeroU64::new((pages.end - pages.start) * page_size()) else { return Ok(()) };
-        // The last folio may reach beyond the end of the file.
-        let length = (pages.end * page_size() < self.size).then_some(length);
-        Ok(fadvise(&self.file, pages.start * page_size(), length, Advice::DontNeed)?)
+        if pages.is_empty() {
+            return Ok(());
+        }
+        let (start, end) = (pages.start * page_size(), pages.end * page_size());
+        // The last folio may reach beyond the end of the file, and a length of 0 means all the rest.
+        let length = if end < self.size { end - start } else { 0 };
+        Ok(posix_fadvise(&self.file, start as i64, length as i64, PosixFadviseAdvice::POSIX_FADV_DONTNEED)?)
     }
 }
 

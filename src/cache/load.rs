@@ -8,8 +8,8 @@ use super::span::{Span, each, pieces};
 use crate::model::WarmBy;
 use crate::sys::pagecache::{Window, huge_page_size, page_size};
 use crate::units::{Bytes, KIB, MIB};
+use nix::fcntl::{PosixFadviseAdvice, posix_fadvise};
 use procfs::process::Process;
-use rustix::fs::{Advice, fadvise};
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
@@ -48,7 +48,7 @@ fn load_one(span: &Span, recipe: WarmBy) -> io::Result<u64> {
     match recipe {
         WarmBy::Read => {}
         // Without read-ahead, the kernel allocates a page at a time.
-        WarmBy::SmallPages => fadvise(&span.file, 0, None, Advice::Random)?,
+        WarmBy::SmallPages => posix_fadvise(&span.file, 0, 0, PosixFadviseAdvice::POSIX_FADV_RANDOM)?,
         WarmBy::HugePages => huge = fault_in_huge(span)?,
     }
     read_through(span)?;

@@ -1,15 +1,28 @@
 //! An open file, and the pages of it that are of interest.
 
 use crate::sys::pagecache::{huge_page_size, page_size};
+use nix::dir::Type;
+use nix::fcntl::OFlag;
+use nix::sys::stat::{FileStat, Mode, fstat};
 use rayon::prelude::*;
-use rustix::fs::{FileType, Mode, OFlags, Stat};
 use std::fs::File;
 use std::io::{self, ErrorKind, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 /// Without `NONBLOCK`, opening a FIFO that has taken a file's place would wait for a writer.
-pub const READ: OFlags = OFlags::RDONLY.union(OFlags::CLOEXEC).union(OFlags::NONBLOCK).union(OFlags::NOCTTY);
+pub const READ: OFlag = OFlag::O_RDONLY.union(OFlag::O_CLOEXEC).union(OFlag::O_NONBLOCK).union(OFlag::O_NOCTTY);
+
+/// What a listing would call the file. `None` for a FIFO, a socket or a character device.
+pub fn type_of(stat: &FileStat) -> Option<Type> {
+    match stat.st_mode & libc::S_IFMT {
+        libc::S_IFREG => Some(Type::File),
+        libc::S_IFDIR => Some(Type::Directory),
+        libc::S_IFLNK => Some(Type::Symlink),
+        libc::S_IFBLK => Some(Type::BlockDevice),
+        _ => None,
+    }
+}
 
 /// What a file system means for the page cache.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,7 +47,7 @@ impl Backing {
         const SQUASHFS: u32 = 0x7371_7368;
         const TMPFS: u32 = 0x0102_1994;
         const RAMFS: u32 = 0x8584_58f6;
-        match rustix::fs::fstatfs(file).map(|facts| facts.f_type as u32) {
+        match nix::sys::statfs::fstatfs(file).map(|facts| facts.filesystem_type().0 as u32) {
             Ok(EXT4 | XFS | BTRFS | F2FS | NFS | FAT | EXFAT | SQUASHFS) => Backing::Storage,
             Ok(TMPFS) => Backing::Memory("tmpfs"),
             Ok(RAMFS) => Backing::Memory("ramfs"),
@@ -64,18 +77,18 @@ pub struct Span {
 
 impl Span {
     /// The whole of a regular file or a block device.
-    pub fn new(mut file: File, stat: &Stat, backings: &mut Backings) -> io::Result<Span> {
-        let (size, backing) = match FileType::from_raw_mode(stat.st_mode) {
-            FileType::RegularFile => (stat.st_size as u64, backings.of(&file, stat.st_dev)),
-            FileType::BlockDevice => (file.seek(SeekFrom::End(0))?, Backing::Storage),
+    pub fn new(mut file: File, stat: &FileStat, backings: &mut Backings) -> io::Result<Span> {
+        let (size, backing) = match type_of(stat) {
+            Some(Type::File) => (stat.st_size as u64, backings.of(&file, stat.st_dev)),
+            Some(Type::BlockDevice) => (file.seek(SeekFrom::End(0))?, Backing::Storage),
             _ => return Err(io::Error::new(ErrorKind::InvalidInput, "not a regular file")),
         };
         Ok(Span { file, pages: 0..size.div_ceil(page_size()), size, backing })
     }
 
     pub fn open(path: &Path, backings: &mut Backings) -> io::Result<Span> {
-        let file = File::from(rustix::fs::open(path, READ, Mode::empty())?);
-        let stat = rustix::fs::fstat(&file)?;
+        let file = File::from(nix::fcntl::open(path, READ, Mode::empty())?);
+        let stat = fstat(&file)?;
         Span::new(file, &stat, backings)
     }
 

@@ -34,7 +34,7 @@ pub fn describe(scratch: &Path, label: Option<&str>) -> Result<Host> {
         ram_bytes,
         swap_bytes: Bytes(system.total_swap()),
         cgroup_limit_bytes: cgroup::memory_limit().filter(|limit| *limit < ram_bytes),
-        page_bytes: Bytes(rustix::param::page_size() as u64),
+        page_bytes: Bytes(crate::sys::pagecache::page_size()),
         distribution: platform::distribution(),
         virtual_machine: platform::hypervisor(),
         balloon: platform::returns_free_pages(),

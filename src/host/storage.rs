@@ -3,8 +3,9 @@
 use super::{fact, selected};
 use crate::model::Storage;
 use crate::units::{Bytes, KIB};
+use nix::fcntl::OFlag;
+use nix::sys::stat::{Mode, major, minor};
 use procfs::process::{MountInfo, Process};
-use rustix::fs::{Mode, OFlags};
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -25,8 +26,8 @@ fn nearest_existing(path: &Path) -> PathBuf {
 }
 
 pub fn free_space(path: &Path) -> std::io::Result<Bytes> {
-    let found = rustix::fs::statvfs(nearest_existing(path))?;
-    Ok(Bytes(found.f_bavail.saturating_mul(found.f_frsize)))
+    let found = nix::sys::statvfs::statvfs(&nearest_existing(path))?;
+    Ok(Bytes(found.blocks_available().saturating_mul(found.fragment_size())))
 }
 
 pub fn storage_under(path: &Path) -> Storage {
@@ -55,7 +56,7 @@ pub fn storage_under(path: &Path) -> Storage {
 
 /// By the mount's id, which is right where one mount hides another.
 fn mount_of(path: &Path) -> Option<MountInfo> {
-    let handle = rustix::fs::open(path, OFlags::PATH | OFlags::CLOEXEC, Mode::empty()).ok()?;
+    let handle = nix::fcntl::open(path, OFlag::O_PATH | OFlag::O_CLOEXEC, Mode::empty()).ok()?;
     let info = fact(format!("/proc/self/fdinfo/{}", handle.as_raw_fd()))?;
     let id: i32 = info.lines().find_map(|line| line.strip_prefix("mnt_id:"))?.trim().parse().ok()?;
     mounts().into_iter().find(|mount| mount.mnt_id == id)
@@ -68,8 +69,7 @@ fn disk_of(mount: &MountInfo) -> Option<PathBuf> {
         .as_ref()
         .filter(|source| source.starts_with("/dev/"))
         .and_then(|source| std::fs::metadata(source).ok());
-    let of_source =
-        source.map(|found| format!("{}:{}", rustix::fs::major(found.rdev()), rustix::fs::minor(found.rdev())));
+    let of_source = source.map(|found| format!("{}:{}", major(found.rdev()), minor(found.rdev())));
     let device = [mount.majmin.clone()]
         .into_iter()
         .chain(of_source)

@@ -8,9 +8,11 @@ use super::entry::{Directory, Entry, Identity, Kind, Notice};
 use super::pace::Pace;
 use super::select::{Selection, Skip};
 use crate::cache::span::{Backings, READ, Span};
+use nix::dir::{Dir, Type};
+use nix::errno::Errno;
+use nix::fcntl::{OFlag, openat};
+use nix::sys::stat::{FileStat, Mode, fstat};
 use rayon::Scope;
-use rustix::fs::{Dir, FileType, Mode, OFlags, Stat, fstat};
-use rustix::io::Errno;
 use std::collections::HashSet;
 use std::ffi::{CString, OsStr};
 use std::io::{self, ErrorKind};
@@ -58,7 +60,7 @@ impl Tally for Extent {
     }
 }
 
-type Listing<'a> = Box<dyn Iterator<Item = (CString, FileType)> + Send + 'a>;
+type Listing<'a> = Box<dyn Iterator<Item = (CString, Option<Type>)> + Send + 'a>;
 
 /// What one task has gathered.
 #[derive(Default)]
@@ -93,7 +95,7 @@ impl<'a> Crawl<'a> {
     ) -> io::Result<(Seen, T)> {
         let (met, result) = Default::default();
         let walk = Walk { crawl: self, pace, visit, met, may_keep_atime: AtomicBool::new(true), result };
-        let roots = roots.filter_map(|root| Some((self.name_of(root)?, FileType::Unknown)));
+        let roots = roots.filter_map(|root| Some((self.name_of(root)?, None)));
         pace.pool()?.scope(|scope| walk.work(scope, None, Box::new(roots)));
         Ok(walk.result.into_inner().expect("no task panicked"))
     }
@@ -154,19 +156,20 @@ impl<T: Tally, V: Fn(&mut T, &Entry, Span) -> io::Result<()> + Sync> Walk<'_, T,
         let listed = Arc::clone(&directory);
         let report = move |error: Errno| (self.crawl.notice)(&listed.path, Notice::Failed(error.into()));
         let listing = entries
+            .into_iter()
             .map_while(move |entry| entry.map_err(&report).ok())
             .filter(|entry| ![c".", c".."].contains(&entry.file_name()))
             .map(|entry| (entry.file_name().to_owned(), entry.file_type()));
         self.work(scope, Some(directory), Box::new(listing));
     }
 
-    fn open(&self, entry: &Entry, mut flags: OFlags) -> Result<(OwnedFd, Stat), Notice> {
-        flags.set(OFlags::NOFOLLOW, !self.crawl.selection.follow_links);
-        let open = |flags| rustix::fs::openat(entry.at(), &entry.name, flags, Mode::empty());
+    fn open(&self, entry: &Entry, mut flags: OFlag) -> Result<(OwnedFd, FileStat), Notice> {
+        flags.set(OFlag::O_NOFOLLOW, !self.crawl.selection.follow_links);
+        let open = |flags| openat(entry.at(), entry.name.as_c_str(), flags, Mode::empty());
         // Only its owner may keep a file's access time. One refusal stands for the tree, so as not to open all twice.
-        let fd = match self.may_keep_atime.load(Relaxed).then(|| open(flags | OFlags::NOATIME)) {
+        let fd = match self.may_keep_atime.load(Relaxed).then(|| open(flags | OFlag::O_NOATIME)) {
             None => open(flags),
-            Some(Err(Errno::PERM)) => {
+            Some(Err(Errno::EPERM)) => {
                 self.may_keep_atime.store(false, Relaxed);
                 open(flags)
             }
@@ -175,14 +178,14 @@ impl<T: Tally, V: Fn(&mut T, &Entry, Span) -> io::Result<()> + Sync> Walk<'_, T,
         fd.and_then(|fd| fstat(&fd).map(|stat| (fd, stat))).map_err(|error| entry.explain(error))
     }
 
-    fn is_repeat(&self, stat: &Stat) -> bool {
+    fn is_repeat(&self, stat: &FileStat) -> bool {
         !self.crawl.selection.count_hard_links
             && !self.met.lock().expect("no task panicked").insert((stat.st_dev, stat.st_ino))
     }
 
     /// `None` for a directory that has been entered before.
     fn enter(&self, entry: &Entry) -> Result<Option<(Arc<Directory>, Dir)>, Notice> {
-        let (fd, stat) = self.open(entry, READ | OFlags::DIRECTORY)?;
+        let (fd, stat) = self.open(entry, READ | OFlag::O_DIRECTORY)?;
         let identity = (stat.st_dev, stat.st_ino);
         if self.crawl.selection.follow_links && entry.lineage().contains(&identity) {
             return Err(Notice::Skipped(Skip::Loop));
@@ -190,7 +193,7 @@ impl<T: Tally, V: Fn(&mut T, &Entry, Span) -> io::Result<()> + Sync> Walk<'_, T,
         if self.is_repeat(&stat) {
             return Ok(None);
         }
-        let entries = fd.try_clone().and_then(|fd| Ok(Dir::new(fd)?)).map_err(Notice::Failed)?;
+        let entries = fd.try_clone().and_then(|fd| Ok(Dir::from_fd(fd)?)).map_err(Notice::Failed)?;
         let directory = Directory { fd, path: entry.path(), lineage: [entry.lineage(), &[identity]].concat() };
         Ok(Some((Arc::new(directory), entries)))
     }

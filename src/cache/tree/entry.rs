@@ -1,8 +1,12 @@
 //! One name that a crawl meets, and what it turns out to be.
 
 use super::select::{Selection, Skip};
-use rustix::fs::{AtFlags, CWD, FileType, Stat, StatxAttributes, StatxFlags, readlinkat, statat, statx};
-use rustix::io::Errno;
+use crate::cache::span::type_of;
+use nix::dir::Type;
+use nix::errno::Errno;
+use nix::fcntl::{AT_FDCWD, AtFlags, readlinkat};
+use nix::sys::stat::{FileStat, fstatat};
+use rustix::fs::{StatxAttributes, StatxFlags, statx};
 use std::ffi::{CString, OsStr};
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
@@ -48,7 +52,7 @@ impl Entry<'_> {
 
     /// What the name is relative to.
     pub fn at(&self) -> BorrowedFd<'_> {
-        self.parent.map_or(CWD, |parent| parent.fd.as_fd())
+        self.parent.map_or(AT_FDCWD, |parent| parent.fd.as_fd())
     }
 
     pub fn lineage(&self) -> &[Identity] {
@@ -56,22 +60,22 @@ impl Entry<'_> {
     }
 
     /// Opens nothing, because opening a device can have effects. Mostly the listing has already told.
-    pub fn kind(&self, listed: FileType, selection: &Selection) -> Result<Kind, Notice> {
-        let is_followed = selection.follow_links && listed == FileType::Symlink;
-        let must_look = listed == FileType::Unknown || is_followed || selection.one_file_system;
+    pub fn kind(&self, listed: Option<Type>, selection: &Selection) -> Result<Kind, Notice> {
+        let is_followed = selection.follow_links && listed == Some(Type::Symlink);
+        let must_look = listed.is_none() || is_followed || selection.one_file_system;
         match if must_look { self.look(selection)? } else { listed } {
-            FileType::Directory => Ok(Kind::Directory),
-            FileType::RegularFile | FileType::BlockDevice => Ok(Kind::File),
-            FileType::Symlink => Err(Notice::Skipped(Skip::Link)),
+            Some(Type::Directory) => Ok(Kind::Directory),
+            Some(Type::File | Type::BlockDevice) => Ok(Kind::File),
+            Some(Type::Symlink) => Err(Notice::Skipped(Skip::Link)),
             _ => Err(Notice::Skipped(Skip::Special)),
         }
     }
 
-    fn look(&self, selection: &Selection) -> Result<FileType, Notice> {
-        let mut flags = AtFlags::NO_AUTOMOUNT;
-        flags.set(AtFlags::SYMLINK_NOFOLLOW, !selection.follow_links);
-        let stat = statat(self.at(), &self.name, flags).map_err(|error| match error {
-            Errno::NOENT | Errno::NOTDIR | Errno::LOOP if self.parent.is_some() && self.is_link() => {
+    fn look(&self, selection: &Selection) -> Result<Option<Type>, Notice> {
+        let mut flags = AtFlags::AT_NO_AUTOMOUNT;
+        flags.set(AtFlags::AT_SYMLINK_NOFOLLOW, !selection.follow_links);
+        let stat = fstatat(self.at(), self.name.as_c_str(), flags).map_err(|error| match error {
+            Errno::ENOENT | Errno::ENOTDIR | Errno::ELOOP if self.parent.is_some() && self.is_link() => {
                 Notice::Skipped(Skip::BrokenLink)
             }
             _ => self.explain(error),
@@ -79,28 +83,29 @@ impl Entry<'_> {
         if selection.one_file_system && self.is_on_another_file_system(&stat) {
             return Err(Notice::Skipped(Skip::OtherFileSystem));
         }
-        Ok(FileType::from_raw_mode(stat.st_mode))
+        Ok(type_of(&stat))
     }
 
     fn is_link(&self) -> bool {
-        readlinkat(self.at(), &self.name, Vec::new()).is_ok()
+        readlinkat(self.at(), self.name.as_c_str()).is_ok()
     }
 
     /// On overlayfs a plain file can have another device than its directory, without being mounted there.
-    fn is_on_another_file_system(&self, stat: &Stat) -> bool {
+    fn is_on_another_file_system(&self, stat: &FileStat) -> bool {
         let may_be_mounted = || {
-            statx(self.at(), &self.name, AtFlags::SYMLINK_NOFOLLOW, StatxFlags::empty()).map_or(true, |facts| {
-                (facts.stx_attributes | !facts.stx_attributes_mask).contains(StatxAttributes::MOUNT_ROOT)
-            })
+            statx(self.at(), &self.name, rustix::fs::AtFlags::SYMLINK_NOFOLLOW, StatxFlags::empty())
+                .map_or(true, |facts| {
+                    (facts.stx_attributes | !facts.stx_attributes_mask).contains(StatxAttributes::MOUNT_ROOT)
+                })
         };
         self.lineage().first().is_some_and(|(device, _)| *device != stat.st_dev)
-            && (FileType::from_raw_mode(stat.st_mode).is_dir() || may_be_mounted() || self.is_link())
+            && (type_of(stat) == Some(Type::Directory) || may_be_mounted() || self.is_link())
     }
 
     pub fn explain(&self, error: Errno) -> Notice {
         match (self.parent, error) {
-            (None, Errno::NOENT | Errno::NOTDIR | Errno::LOOP) => Notice::Missing(error.into()),
-            (_, Errno::NOENT) => Notice::Skipped(Skip::Vanished),
+            (None, Errno::ENOENT | Errno::ENOTDIR | Errno::ELOOP) => Notice::Missing(error.into()),
+            (_, Errno::ENOENT) => Notice::Skipped(Skip::Vanished),
             _ => Notice::Failed(error.into()),
         }
     }

@@ -1,6 +1,6 @@
 //! Finds the processes that have files mapped or locked, among those that this user may look at.
 
-use rustix::fs::{major, minor};
+use nix::sys::stat::{major, minor};
 use std::collections::{BTreeSet, HashMap};
 use std::ffi::OsStr;
 use std::fs;

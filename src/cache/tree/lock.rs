@@ -6,9 +6,9 @@ use super::touch::Loader;
 use crate::cache::span::Span;
 use crate::sys::pagecache::{Window, page_size};
 use crate::units::{Bytes, KIB};
+use nix::sys::mman::{MlockAllFlags, mlockall};
+use nix::sys::resource::{RLIM_INFINITY, Resource, getrlimit};
 use procfs::{Current, Meminfo};
-use rustix::mm::{MlockAllFlags, mlockall};
-use rustix::process::{Resource, getrlimit};
 use std::io;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -33,13 +33,13 @@ impl Tally for Locked {
 impl Locked {
     /// Locks this process's own pages too: those that it has touched, and the rest as it touches them.
     pub fn include_process(&self) -> io::Result<()> {
-        mlockall(MlockAllFlags::CURRENT | MlockAllFlags::ONFAULT)
+        mlockall(MlockAllFlags::MCL_CURRENT | MlockAllFlags::from_bits_retain(libc::MCL_ONFAULT))
             .map_err(|error| io::Error::other(memlock_limit().map_or(error.to_string(), name_limit)))
     }
 }
 
 fn memlock_limit() -> Option<u64> {
-    getrlimit(Resource::Memlock).current
+    getrlimit(Resource::RLIMIT_MEMLOCK).ok().map(|(now, _)| now).filter(|limit| *limit != RLIM_INFINITY)
 }
 
 fn name_limit(limit: u64) -> String {

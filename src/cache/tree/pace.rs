@@ -1,8 +1,8 @@
 //! How a crawl spreads its work over threads.
 
+use nix::fcntl::{FcntlArg, fcntl};
+use nix::sys::prctl::set_keepcaps;
 use rayon::{ThreadPool, ThreadPoolBuilder};
-use rustix::io::fcntl_dupfd_cloexec;
-use rustix::thread::set_keep_capabilities;
 use std::io;
 
 #[derive(Clone, Copy)]
@@ -39,11 +39,11 @@ impl Pace {
 
 /// Growing the table of descriptors stalls every thread for some 10 ms, but is free while there is only one.
 fn reserve_descriptors() {
-    let _ = fcntl_dupfd_cloexec(io::stderr(), 1000);
+    let _ = fcntl(io::stderr(), FcntlArg::F_DUPFD_CLOEXEC(1000)).and_then(nix::unistd::close);
 }
 
 /// Each open file counts a reference to its thread's credentials, and threads would contend for the count. Setting any
 /// part of them, here to what it already is, gives a thread its own copy.
 fn unshare_credentials() {
-    let _ = set_keep_capabilities(false);
+    let _ = set_keepcaps(false);
 }

@@ -5,7 +5,7 @@ use super::pace::Pace;
 use crate::cache::span::{Backing, Span};
 use crate::sys::pagecache::{Window, page_size};
 use crate::units::MIB;
-use rustix::io::Errno;
+use nix::errno::Errno;
 use std::fs::File;
 use std::io::{self, ErrorKind};
 use std::ops::Range;
@@ -75,14 +75,14 @@ fn touch(span: &Span, pages: Range<u64>, null: &File) -> io::Result<()> {
         // There a hole gets a page only when it is mapped.
         return populate(span, pages);
     }
-    let (mut offset, end) = (pages.start * page_size(), span.size.min(pages.end * page_size()));
+    let (mut offset, end) = ((pages.start * page_size()) as i64, span.size.min(pages.end * page_size()) as i64);
     while offset < end {
         let wanted = (end - offset) as usize;
-        match rustix::fs::sendfile(null, &span.file, Some(&mut offset), wanted) {
+        match nix::sys::sendfile::sendfile(null, &span.file, Some(&mut offset), wanted) {
             Ok(0) => return Err(io::Error::new(ErrorKind::UnexpectedEof, "the file ended before its stated size")),
-            Ok(_) | Err(Errno::INTR) => {}
+            Ok(_) | Err(Errno::EINTR) => {}
             // The file system cannot splice.
-            Err(Errno::INVAL) => return populate(span, pages),
+            Err(Errno::EINVAL) => return populate(span, pages),
             Err(error) => return Err(error.into()),
         }
     }

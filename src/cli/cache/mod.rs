@@ -16,14 +16,13 @@ pub use args::Args;
 
 use super::exit::Outcome;
 use job::Job;
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use output::Output;
 use roots::Roots;
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 pub fn run(args: Args) -> Outcome {
     // A crawl keeps the directories above each thread open. If this is refused, a very deep tree will report it.
-    let maximum = getrlimit(Resource::Nofile).maximum;
-    let _ = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum });
+    let _ = getrlimit(Resource::RLIMIT_NOFILE).and_then(|(_, most)| setrlimit(Resource::RLIMIT_NOFILE, most, most));
 
     let job =
         Job { args: &args, selection: &args.selection()?, roots: &Roots::open(&args)?, output: Output::new(&args) };

@@ -1,7 +1,7 @@
 //! The file of `-P`, which exists for as long as the pages are locked.
 
 use anyhow::{Context, bail, ensure};
-use rustix::fs::{Access, access};
+use nix::unistd::{AccessFlags, access};
 use std::fs::{self, File, TryLockError};
 use std::io::{ErrorKind, Read, Write};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
@@ -19,7 +19,7 @@ impl<'a> PidFile<'a> {
         let check = || match fs::symlink_metadata(path) {
             Err(error) if error.kind() == ErrorKind::NotFound => {
                 let directory = path.parent().filter(|parent| *parent != Path::new("")).unwrap_or(Path::new("."));
-                Ok(access(directory, Access::WRITE_OK)?)
+                Ok(access(directory, AccessFlags::W_OK)?)
             }
             facts => {
                 ensure!(facts?.is_file(), "it is not a regular file");

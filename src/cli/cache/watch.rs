@@ -6,8 +6,9 @@ use super::report::Finding;
 use crate::cli::exit::{Exit, Outcome};
 use crate::cli::print;
 use console::Term;
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use nix::poll::{PollFd, PollFlags, ppoll};
 use std::io::stdout;
+use std::os::fd::AsFd;
 use std::time::Duration;
 
 const HOME_AND_CLEAR: &str = "\x1b[H\x1b[J";
@@ -48,8 +49,8 @@ fn fitted(text: &str, errors: u64, screen: &Term) -> String {
 
 /// Sleeps, but wakes when standard output is a pipe whose other end closes.
 fn is_reader_gone_within(pause: Duration) -> anyhow::Result<bool> {
-    match poll(&mut [PollFd::new(&stdout(), PollFlags::empty())], Some(&Timespec::try_from(pause)?)) {
-        Err(rustix::io::Errno::INTR) => Ok(false),
+    match ppoll(&mut [PollFd::new(stdout().as_fd(), PollFlags::empty())], Some(pause.into()), None) {
+        Err(nix::errno::Errno::EINTR) => Ok(false),
         events => Ok(events? > 0),
     }
 }

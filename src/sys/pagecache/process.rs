@@ -12,6 +12,6 @@ pub fn fork_session() -> io::Result<Option<u32>> {
     // SAFETY: this is the only thread, so the child inherits no lock that another holds.
     match unsafe { fork() }? {
         ForkResult::Parent { child } => Ok(Some(child.as_raw() as u32)),
-        ForkResult::Child => Ok(rustix::process::setsid().map(|_| None)?),
+        ForkResult::Child => Ok(nix::unistd::setsid().map(|_| None)?),
     }
 }
