@@ -54,6 +54,14 @@ impl Fault {
         self
     }
 
+    /// As the error that ends a run.
+    pub fn into_error(self) -> anyhow::Error {
+        match self.into_own() {
+            Fault::Interrupted => Interrupted.into(),
+            other => anyhow::Error::msg(other.to_string()),
+        }
+    }
+
     /// For labrun's own work, where a failure is no arm's.
     pub fn into_own(self) -> Fault {
         match self {
@@ -139,7 +147,6 @@ impl<T> Context<T> for Option<T> {
 }
 
 /// Returns [`Fault::Failed`] with a formatted reason, or the fault that it is given.
-#[allow(unused_macros)]
 macro_rules! bail {
     ($reason:literal $($arguments:tt)*) => {
         return Err($crate::fault::Fault::failed(format_args!($reason $($arguments)*)))
@@ -150,7 +157,6 @@ macro_rules! bail {
 }
 
 /// As [`bail`], unless the condition holds.
-#[allow(unused_macros)]
 macro_rules! ensure {
     ($condition:expr, $($fault:tt)+) => {
         if $condition {
@@ -160,7 +166,6 @@ macro_rules! ensure {
     };
 }
 
-#[allow(unused_imports)]
 pub(crate) use {bail, ensure};
 
 #[cfg(test)]

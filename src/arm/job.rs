@@ -1,13 +1,14 @@
 //! What the runner and a worker say to each other: one line of JSON each time.
 
 use super::Input;
+use crate::fault::Fault;
 use crate::model::command::{ExitCodes, Invocation};
 use crate::model::{AnswerFrom, Kind, Measured, WarmBy, Workload};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-/// Sent after [`Reply::Ready`], once the cache is in its state.
+/// Sent after [`Reply::Ready`] and [`Reply::Reset`], once the runner has done its part.
 pub const GO: &[u8] = b"\n";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -17,6 +18,14 @@ pub struct Job {
     pub cpus: Vec<usize>,
     /// Where it reads and writes. The disks under these are counted.
     pub places: Vec<PathBuf>,
+    /// The user's files, which it must not be able to change.
+    pub read_only: Vec<PathBuf>,
+}
+
+impl Job {
+    pub fn new(task: Task) -> Job {
+        Job { task, kind: Kind::Timed, cpus: Vec::new(), places: Vec::new(), read_only: Vec::new() }
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -25,6 +34,8 @@ pub enum Task {
     Command(CommandJob),
     Python(PythonJob),
     Load(Input, WarmBy),
+    /// Only opens a file, to try a read-only view.
+    Open(PathBuf),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -65,15 +76,13 @@ pub struct PythonJob {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Reply {
+    /// It waits for the cache state to be set.
     Ready,
+    /// It waits for everything to be put back as it was before the sample.
+    Reset,
     Done(Box<Measured>),
-    Unsupported(String),
-    Failed {
-        reason: String,
-        stderr: Option<String>,
-    },
-    /// No fault of the arm: the run stops, and can be resumed.
-    DiskFull(String),
+    #[serde(untagged)]
+    Fault(Fault),
 }
 
 /// Marks an error as something that this host cannot do, rather than something that went wrong.
@@ -101,20 +110,3 @@ impl std::fmt::Display for ProgramFailed {
 
 impl std::error::Error for Unsupported {}
 impl std::error::Error for ProgramFailed {}
-
-impl From<anyhow::Error> for Reply {
-    fn from(error: anyhow::Error) -> Reply {
-        use std::io::ErrorKind::{QuotaExceeded, StorageFull};
-        if let Some(Unsupported(cause)) = error.downcast_ref() {
-            Reply::Unsupported(cause.clone())
-        } else if error
-            .downcast_ref::<std::io::Error>()
-            .is_some_and(|cause| matches!(cause.kind(), StorageFull | QuotaExceeded))
-        {
-            Reply::DiskFull(format!("{error:#}"))
-        } else {
-            let stderr = error.downcast_ref::<ProgramFailed>().and_then(|failed| failed.stderr.clone());
-            Reply::Failed { reason: format!("{error:#}"), stderr }
-        }
-    }
-}

@@ -21,6 +21,7 @@ mod route;
 mod trace;
 mod usage;
 mod verify;
+mod view;
 mod watch;
 mod work;
 mod worker;
@@ -32,4 +33,4 @@ pub use job::{BuiltInJob, CommandJob, GO, Job, ProgramFailed, PythonJob, Reply, 
 pub use reference::{Reference, reference};
 pub use trace::{count_calls, strace_arguments};
 pub use verify::{Output, verify_copy, verify_write};
-pub use worker::{WORKER_FLAG, serve};
+pub use worker::{WORKER_FLAG, serve, terminal_stops};

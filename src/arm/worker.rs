@@ -1,58 +1,73 @@
 //! The life of a worker process.
 
-use super::job::{Job, Reply, Task, Unsupported};
+use super::job::{Job, Reply, Task};
 use super::usage::Stopwatch;
-use super::{builtin, command, python};
+use super::{builtin, command, python, view};
 use crate::cache;
+use crate::fault::{Fault, Result, bail, ensure};
 use crate::model::{Kind, Measured};
-use anyhow::{Result, bail, ensure};
 use nix::sched::{CpuSet, sched_getaffinity, sched_setaffinity};
-use nix::sys::signal::Signal;
+use nix::sys::signal::{SigSet, Signal};
 use nix::unistd::Pid;
 use std::io::{ErrorKind, Write, stdin, stdout};
 
 /// The first argument of a labrun that is to be a worker.
 pub const WORKER_FLAG: &str = "--internal-worker";
 
+/// The signals by which a terminal stops a process.
+pub fn terminal_stops() -> SigSet {
+    [Signal::SIGTSTP, Signal::SIGTTIN, Signal::SIGTTOU].into_iter().collect()
+}
+
 pub fn serve() -> Result<()> {
-    // A worker has a process group of its own, so it must be told when the runner dies.
+    // In a session of its own it has no terminal: a program that asks for one fails at once, where it would have
+    // been stopped in silence, and a Ctrl-Z that came as it started is dropped.
+    nix::unistd::setsid()?;
+    terminal_stops().thread_unblock()?;
+    // No signal from the terminal reaches it now, so it must be told when the runner dies.
     nix::sys::prctl::set_pdeathsig(Signal::SIGTERM)?;
     let job: Job = serde_json::from_str(&hear()?)?;
     match perform(&job) {
         Ok(Some(measured)) => say(&Reply::Done(Box::new(measured))),
         Ok(None) => Ok(()),
-        Err(error) => say(&error.into()),
+        Err(fault) => say(&Reply::Fault(fault)),
     }
 }
 
 /// `None` where the Python harness has replied for itself.
 fn perform(job: &Job) -> Result<Option<Measured>> {
+    view::enter(&job.read_only)?;
     pin(&job.cpus)?;
-    let wait_for_go = || say(&Reply::Ready).and_then(|()| hear().map(drop));
+    super::disks::choose(&job.places);
+    let wait_for_go = || Ok(say(&Reply::Ready).and_then(|()| hear().map(drop))?);
     match &job.task {
-        Task::BuiltIn(arm) => builtin::sample(arm, job.kind, wait_for_go).map(Some),
-        Task::Command(arm) => command::sample(arm, job.kind, wait_for_go).map(Some),
-        Task::Python(arm) => python::sample(arm, job.kind).map(|()| None),
+        Task::BuiltIn(arm) => Ok(Some(builtin::sample(arm, job.kind, wait_for_go)?)),
+        Task::Command(arm) => Ok(Some(command::sample(arm, job.kind, wait_for_go)?)),
+        Task::Python(arm) => Ok(python::sample(arm, job.kind).map(|()| None)?),
+        Task::Open(path) => {
+            std::fs::File::open(path)?;
+            Ok(Some(Measured::default()))
+        }
         Task::Load(input, recipe) => {
             let files: Vec<_> = input.files()?.into_iter().map(|file| file.path).collect();
             wait_for_go()?;
             let stopwatch = Stopwatch::start(Kind::Timed)?;
             match cache::load(&files, *recipe) {
-                Err(error) if error.kind() == ErrorKind::Unsupported => bail!(Unsupported(error.to_string())),
+                Err(error) if error.kind() == ErrorKind::Unsupported => bail!(Fault::Unsupported(error.to_string())),
                 loaded => loaded?,
             }
-            stopwatch.stop().map(Some)
+            Ok(Some(stopwatch.stop()?))
         }
     }
 }
 
-fn hear() -> Result<String> {
+pub(super) fn hear() -> Result<String> {
     let mut line = String::new();
     ensure!(stdin().read_line(&mut line)? > 0, "the runner has gone");
     Ok(line)
 }
 
-fn say(reply: &Reply) -> Result<()> {
+pub(super) fn say(reply: &Reply) -> Result<()> {
     Ok(stdout().write_all((serde_json::to_string(reply)? + "\n").as_bytes())?)
 }
 
@@ -67,7 +82,7 @@ fn pin(cpus: &[usize]) -> Result<()> {
         .and_then(|()| sched_getaffinity(Pid::from_raw(0)))
         .unwrap_or_default();
     match cpus.iter().find(|cpu| given.is_set(**cpu) != Ok(true)) {
-        Some(missing) => bail!(Unsupported(format!("CPU {missing} is not available on this host"))),
+        Some(missing) => bail!(Fault::Unsupported(format!("CPU {missing} is not available on this host"))),
         None => Ok(()),
     }
 }

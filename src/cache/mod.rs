@@ -9,8 +9,10 @@ mod probe;
 mod residency;
 mod span;
 pub mod tree;
+mod trial;
 
 pub use evict::{Eviction, evict};
 pub use load::load;
 pub use probe::{Count, Unwritten};
 pub use residency::{Residency, map, residency};
+pub use trial::{Glance, WholeRead, fetched_by_reading};

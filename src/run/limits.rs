@@ -1,6 +1,6 @@
 //! `memory_limit`: one cgroup v2 group for each limit, below a group that this process may manage.
 
-use crate::arm::Unsupported;
+use crate::fault::{self, Fault};
 use crate::host;
 use crate::units::Bytes;
 use anyhow::{Context, Result, bail, ensure};
@@ -104,11 +104,11 @@ fn enter_scope() -> Result<PathBuf> {
 }
 
 impl Limits {
-    pub fn group(&mut self, limit: Bytes) -> Result<&Path> {
+    pub fn group(&mut self, limit: Bytes) -> fault::Result<&Path> {
         if !self.groups.contains_key(&limit) {
             let group = self
                 .make_group(limit)
-                .map_err(|error| Unsupported(format!("`memory_limit` is not possible here: {error:#}")))?;
+                .map_err(|error| Fault::Unsupported(format!("`memory_limit` is not possible here: {error:#}")))?;
             self.groups.insert(limit, group);
         }
         Ok(&self.groups[&limit])

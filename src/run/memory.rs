@@ -1,11 +1,10 @@
 //! Refuses a case that cannot fit in memory, before the kernel would kill it.
 
 use super::inputs::Prepared;
-use crate::arm::Unsupported;
+use crate::fault::{Fault, Result, bail};
 use crate::host;
 use crate::model::{CacheState, Method, Settings};
 use crate::units::{Bytes, MIB};
-use anyhow::{Result, bail};
 
 /// For the process itself, its page tables and readahead.
 const RESERVE: u64 = 8 * MIB;
@@ -37,7 +36,7 @@ impl Budget {
             _ => ("this arm", cached.saturating_add(buffers), "lower `chunk`, `depth` or `threads`"),
         };
         let limit = if Some(room) == settings.memory_limit { "`memory_limit` is" } else { "this host has" };
-        bail!(Unsupported(format!(
+        bail!(Fault::Unsupported(format!(
             "{what} needs {} of memory with some to spare, and {limit} {}: {remedy}",
             Bytes(needed).rounded(),
             room.rounded()

@@ -3,9 +3,12 @@
 mod answers;
 mod bench;
 mod checks;
+mod export;
 mod inputs;
+mod kept;
 mod limits;
 mod memory;
+mod notes;
 mod origin;
 mod output;
 mod preflight;
@@ -21,7 +24,7 @@ mod stopping;
 pub mod support;
 mod turn;
 
-pub use inputs::generate_into;
+pub use export::generate_into;
 pub use preflight::{DiskNeeds, check_places};
 pub use resume::{Refused, Resumable};
 pub use schedule::Outlook;
@@ -29,9 +32,9 @@ pub use scratch::Scratch;
 pub use stopping::{ExpectedTime, expected_time};
 pub use turn::LOCK_VARIABLE;
 
-use crate::host::{self};
+use crate::host;
 use crate::lab::Lab;
-use crate::model::{Host, Plan};
+use crate::model::{Host, Plan, Settings};
 use crate::record::{FORMAT, Folder, Header, Recorder, Scrubber};
 use anyhow::{Result, ensure};
 use bench::Bench;
@@ -74,6 +77,8 @@ pub struct Run {
 struct Places {
     scratch: Scratch,
     keep: bool,
+    /// The generated fixtures do not fit on the disk together.
+    one_fixture_at_a_time: bool,
     /// One for each `output_dir`.
     outputs: BTreeMap<String, Scratch>,
 }
@@ -91,8 +96,17 @@ impl Places {
             observer.stage("building");
             Programs::new(&lab.dir).run_untimed("`build`", build, &BTreeMap::new())?;
         }
-        DiskNeeds::of(lab, keep.then(|| scratch.kept()).as_deref()).ensure_room(lab, scratch.path())?;
-        Ok(Places { scratch, keep, outputs })
+        let fit_together =
+            DiskNeeds::of(lab, keep.then(|| scratch.kept()).as_deref()).ensure_room(lab, scratch.path())?;
+        if !fit_together {
+            observer
+                .notice("the fixtures do not fit on the disk together, so each is written again when its turn comes");
+        }
+        Ok(Places { scratch, keep, one_fixture_at_a_time: !fit_together, outputs })
+    }
+
+    fn for_output(&self, settings: &Settings) -> &Scratch {
+        settings.output_dir.as_ref().map_or(&self.scratch, |dir| &self.outputs[dir])
     }
 
     fn scrubber(&self, lab: &Lab) -> Scrubber {
@@ -151,7 +165,10 @@ impl Run {
     /// Takes every sample that is still to be taken. After an error the run can be resumed.
     pub fn measure(mut self, observer: &mut dyn Observer) -> Result<()> {
         let mut programs = Programs::new(&self.lab.dir);
-        let inputs = Inputs::prepare(&self.lab, &self.places, &programs, observer)?;
+        let inputs = Inputs::prepare(&self.lab, &self.places, &mut programs, observer)?;
+        for shelter in inputs.shelters() {
+            self.recorder.scrubber.hide_place(shelter, "<scratch>");
+        }
         let facts = inputs.facts();
         for ((now, then), fixture) in facts.iter().zip(&self.header.fixtures).zip(&self.lab.plan.experiment.fixtures) {
             ensure!(now.blake3 == then.blake3, Refused(format!("the hash of fixture `{}` has changed", fixture.id)));

@@ -1,6 +1,6 @@
 //! What can be known to be wrong before anything is written: missing files, and too little disk.
 
-use super::inputs::kept_path;
+use super::kept;
 use crate::fixture::{self, Survey};
 use crate::host;
 use crate::lab::Lab;
@@ -55,6 +55,8 @@ pub fn check_places(lab: &Lab, written_to: &[&Path]) -> Result<()> {
 #[derive(Debug)]
 pub struct DiskNeeds {
     pub fixtures: Bytes,
+    /// The most of that which has to be there at one time.
+    at_once: Bytes,
     /// The largest output in each `output_dir`. `None` is the scratch folder.
     pub outputs: BTreeMap<Option<String>, Bytes>,
 }
@@ -69,10 +71,12 @@ impl DiskNeeds {
             Source::Command { .. } => 0,
         };
         let to_generate = |index: &usize| {
-            let is_kept = kept.is_some_and(|kept| kept_path(experiment, *index, kept).exists());
+            let is_kept = kept.is_some_and(|kept| kept::path(experiment, *index, kept).exists());
             matches!(experiment.fixtures[*index].source, Source::Generated(_)) && !is_kept
         };
-        let fixtures = (0..experiment.fixtures.len()).filter(to_generate).map(size_of).fold(0, u64::saturating_add);
+        let sizes: Vec<u64> = (0..experiment.fixtures.len()).filter(to_generate).map(size_of).collect();
+        let fixtures = sizes.iter().copied().fold(0, u64::saturating_add);
+        let at_once = if kept.is_some() { fixtures } else { sizes.into_iter().max().unwrap_or(0) };
         let mut outputs = BTreeMap::new();
         for scenario in &experiment.scenarios {
             let whole = std::cell::LazyCell::new(|| scenario.fixture.map_or(0, size_of));
@@ -81,22 +85,25 @@ impl DiskNeeds {
                 *largest = settings.length.unwrap_or_else(|| Bytes(*whole)).max(*largest);
             }
         }
-        DiskNeeds { fixtures: Bytes(fixtures), outputs }
+        DiskNeeds { fixtures: Bytes(fixtures), at_once: Bytes(at_once), outputs }
     }
 
     pub fn in_scratch(&self) -> Bytes {
         Bytes(self.fixtures.0.saturating_add(self.outputs.get(&None).map_or(0, |bytes| bytes.0)))
     }
 
-    pub(super) fn ensure_room(&self, lab: &Lab, scratch: &Path) -> Result<()> {
-        ensure_room(scratch.parent().unwrap_or(scratch), self.in_scratch(), "--scratch")?;
+    /// Returns whether there is room for all the generated fixtures together, and not only for each in its turn.
+    pub(super) fn ensure_room(&self, lab: &Lab, scratch: &Path) -> Result<bool> {
+        self.ensure_room_with(self.at_once, lab, scratch)?;
+        Ok(self.ensure_room_with(self.fixtures, lab, scratch).is_ok())
+    }
+
+    fn ensure_room_with(&self, fixtures: Bytes, lab: &Lab, scratch: &Path) -> Result<()> {
+        let beside = self.outputs.get(&None).map_or(0, |bytes| bytes.0);
+        ensure_room(scratch.parent().unwrap_or(scratch), Bytes(fixtures.0.saturating_add(beside)), "--scratch")?;
         for (dir, bytes) in self.outputs.iter().filter_map(|(dir, bytes)| Some((lab.place(dir.as_ref()?), bytes))) {
             let shares_disk = dir.metadata()?.dev() == scratch.metadata()?.dev();
-            ensure_room(
-                &dir,
-                Bytes(bytes.0.saturating_add(if shares_disk { self.fixtures.0 } else { 0 })),
-                "`output_dir`",
-            )?;
+            ensure_room(&dir, Bytes(bytes.0.saturating_add(if shares_disk { fixtures.0 } else { 0 })), "`output_dir`")?;
         }
         Ok(())
     }

@@ -1,17 +1,18 @@
 //! A worker, as the runner sees it: started, waited for with a deadline, and always ended.
 
 use super::turn::LOCK_VARIABLE;
-use crate::arm::{GO, Job, Reply, WORKER_FLAG};
+use crate::arm::{GO, Job, Reply, WORKER_FLAG, terminal_stops};
+use crate::fault::{Context, Fault, Result};
 use crate::interrupt;
-use anyhow::{Context, Result};
+use crate::model::Measured;
 use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
-use nix::sys::signal::{Signal, kill, killpg};
+use nix::sys::signal::{SigmaskHow, Signal, kill, killpg};
 use nix::unistd::Pid;
 use std::ffi::OsString;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::os::fd::AsFd;
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::{Child, ChildStdout, Command, Stdio};
 use std::time::{Duration, Instant};
@@ -34,6 +35,15 @@ pub struct Worker {
     timeout: Option<Duration>,
 }
 
+/// What a worker waits for the runner to do.
+#[derive(Clone, Copy)]
+pub enum Cue {
+    /// Set the cache state: the timed part comes next.
+    Ready,
+    /// Put everything back as it was before the sample.
+    Reset,
+}
+
 enum Heard {
     Line(String),
     End,
@@ -42,12 +52,21 @@ enum Heard {
 
 impl Worker {
     pub fn start(job: &Job, launch: Launch) -> Result<Worker> {
+        Worker::spawn(job, launch).map_err(Fault::into_own)
+    }
+
+    fn spawn(job: &Job, launch: Launch) -> Result<Worker> {
         // Through /proc it is this very build, even if the file has been replaced since.
         let mut words = launch.wrapper;
         words.extend([format!("/proc/{}/exe", std::process::id()).into(), WORKER_FLAG.into()]);
         let mut command = Command::new(&words[0]);
-        command.args(&words[1..]).process_group(0).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let mut child = command.spawn().with_context(|| format!("cannot start {}", words[0].display()))?;
+        command.args(&words[1..]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        // A child that Ctrl-Z stopped before its exec would leave this process waiting in `vfork`, where the shell
+        // does not see it as stopped. So the worker is born deaf to the terminal, until it has left the session.
+        let mask = terminal_stops().thread_swap_mask(SigmaskHow::SIG_BLOCK)?;
+        let spawned = command.spawn();
+        mask.thread_set_mask()?;
+        let mut child = spawned.with_context(|| format!("cannot start {}", words[0].display()))?;
         let replies = BufReader::new(child.stdout.take().expect("it was piped"));
         let mut worker = Worker { child, replies, timeout: launch.timeout };
         if let Some(group) = launch.group {
@@ -63,32 +82,35 @@ impl Worker {
         let _ = self.child.stdin.as_mut().map(|orders| orders.write_all(bytes));
     }
 
-    /// Runs the job to its end, calling `when_ready` just before the timed part.
-    pub fn finish(mut self, when_ready: impl FnOnce() -> Result<()>) -> Result<Reply> {
-        let (mut when_ready, mut last) = (Some(when_ready), None);
+    /// Runs the job to its end. The worker waits while `on_cue` does its part.
+    pub fn finish(mut self, mut on_cue: impl FnMut(Cue) -> Result<()>) -> Result<Measured> {
+        let mut last = None;
         let mut deadline = self.deadline();
         loop {
-            match self.listen(deadline, true)? {
-                Heard::Line(line) => {
-                    match (serde_json::from_str(&line).context("a worker's reply is garbled")?, when_ready.take()) {
-                        (Reply::Ready, Some(prepare)) => {
-                            prepare()?;
-                            self.tell(GO);
-                            deadline = self.deadline();
-                        }
-                        (reply, _) => last = Some(reply),
-                    }
-                }
+            let line = match self.listen(deadline, true)? {
+                Heard::Line(line) => line,
                 Heard::End => return self.verdict(last),
                 Heard::TimedOut => {
                     let limit = crate::units::Nanos::from(self.timeout.unwrap_or_default());
-                    let stderr = self.stop();
-                    return Ok(Reply::Failed {
-                        reason: format!("it timed out after {limit}: raise `timeout` if it needs longer"),
-                        stderr,
-                    });
+                    let reason = format!("it timed out after {limit}: raise `timeout` if it needs longer");
+                    return Err(Fault::Failed { reason, stderr: self.stop() });
                 }
-            }
+            };
+            let cue = match serde_json::from_str(&line).context("a worker's reply is garbled")? {
+                Reply::Ready => Cue::Ready,
+                Reply::Reset => Cue::Reset,
+                Reply::Done(measured) => {
+                    last = Some(Ok(*measured));
+                    continue;
+                }
+                Reply::Fault(fault) => {
+                    last = Some(Err(fault));
+                    continue;
+                }
+            };
+            on_cue(cue)?;
+            self.tell(GO);
+            deadline = self.deadline();
         }
     }
 
@@ -122,14 +144,14 @@ impl Worker {
         Ok(if self.replies.read_line(&mut line)? == 0 { Heard::End } else { Heard::Line(line) })
     }
 
-    fn verdict(&mut self, last: Option<Reply>) -> Result<Reply> {
+    fn verdict(&mut self, last: Option<Result<Measured>>) -> Result<Measured> {
         // Under strace this also waits for the tracer, which shares the pipe, to finish its log.
         let mut stderr = String::new();
         let _ = self.child.stderr.take().map(|mut pipe| pipe.read_to_string(&mut stderr));
         let status = self.reap()?;
         interrupt::check()?;
         let reason = match (last, status.signal().and_then(|signal| Signal::try_from(signal).ok())) {
-            (Some(reply), None) => return Ok(reply),
+            (Some(outcome), None) => return outcome,
             (_, Some(Signal::SIGBUS)) => {
                 "it was killed by SIGBUS: a mapped file shrank, or its disk is full or failing".into()
             }
@@ -138,7 +160,7 @@ impl Worker {
             (None, None) if status.success() => "it exited before it had a result".into(),
             (None, None) => format!("it crashed with {status}"),
         };
-        Ok(Reply::Failed { reason, stderr: Some(stderr.trim().to_owned()).filter(|text| !text.is_empty()) })
+        Err(Fault::Failed { reason, stderr: Some(stderr.trim().to_owned()).filter(|text| !text.is_empty()) })
     }
 
     /// Asks the worker to end, and returns what its program had printed to standard error.
@@ -146,7 +168,7 @@ impl Worker {
         let _ = kill(self.pid(), Signal::SIGTERM);
         let (deadline, mut stderr) = (Some(Instant::now() + GRACE), None);
         while let Ok(Heard::Line(line)) = self.listen(deadline, false) {
-            if let Ok(Reply::Failed { stderr: tail, .. }) = serde_json::from_str(&line) {
+            if let Ok(Reply::Fault(Fault::Failed { stderr: tail, .. })) = serde_json::from_str(&line) {
                 stderr = tail;
             }
         }
@@ -158,6 +180,8 @@ impl Worker {
     fn reap(&mut self) -> std::io::Result<std::process::ExitStatus> {
         self.child.stdin = None;
         let _ = killpg(self.pid(), Signal::SIGKILL);
+        // It has no group of its own until it has started.
+        let _ = self.child.kill();
         self.child.wait()
     }
 

@@ -2,14 +2,15 @@
 
 use super::Observer;
 use super::process::{Launch, Worker, nested_lock};
-use crate::arm::{CommandJob, Job, PythonJob, Reply, Task};
+use crate::arm::{CommandJob, Job, PythonJob, Task};
+use crate::fault::{self, Fault};
 use crate::interrupt;
 use crate::lab;
 use crate::model::command::{self, Invocation, Values};
-use crate::model::{AnswerFrom, Command, Experiment, Function, Kind, Settings, Timer};
+use crate::model::{AnswerFrom, Command, Experiment, Function, Measured, Settings, Timer};
 use crate::record::Version;
 use crate::units::GIB;
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow};
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fs::File;
@@ -25,6 +26,7 @@ pub struct Programs {
     dir: PathBuf,
     /// Each `interpreter` as written, and the program behind any shim, or why there is none.
     interpreters: BTreeMap<String, Result<String, String>>,
+    read_only: Vec<PathBuf>,
 }
 
 /// The files that one sample of the user's code is given.
@@ -65,7 +67,17 @@ fn with_env(mut invocation: Invocation, settings: Option<&Settings>, values: &Va
 
 impl Programs {
     pub fn new(lab_dir: &Path) -> Programs {
-        Programs { dir: lab_dir.to_owned(), interpreters: BTreeMap::new() }
+        Programs { dir: lab_dir.to_owned(), interpreters: BTreeMap::new(), read_only: Vec::new() }
+    }
+
+    /// From now on the user's code cannot change these.
+    pub fn keep_read_only(&mut self, paths: Vec<PathBuf>) {
+        self.read_only.extend(paths);
+    }
+
+    /// Every job that runs the user's code starts from this.
+    pub fn job(&self, task: Task) -> Job {
+        Job { read_only: self.read_only.clone(), ..Job::new(task) }
     }
 
     pub fn command_task(&self, arm: &Command, settings: &Settings, files: &Files) -> Result<Task> {
@@ -102,22 +114,29 @@ impl Programs {
         }))
     }
 
-    /// The reply to a command that is not an arm. It may leave a daemon, as a build tool does, which is then ended.
-    pub fn ask(&self, invocation: Invocation, answer: AnswerFrom, timeout: Option<Duration>) -> Result<Reply> {
+    /// Runs a command that is not an arm. It may leave a daemon, as a build tool does, which is then ended.
+    pub fn ask(
+        &self,
+        invocation: Invocation,
+        answer: AnswerFrom,
+        timeout: Option<Duration>,
+    ) -> fault::Result<Measured> {
         self.untimed(CommandJob { invocation, answer, expects_daemon: true, ..CommandJob::default() }, timeout)
     }
 
-    fn untimed(&self, job: CommandJob, timeout: Option<Duration>) -> Result<Reply> {
+    fn untimed(&self, job: CommandJob, timeout: Option<Duration>) -> fault::Result<Measured> {
         let task = Task::Command(CommandJob { dir: self.dir.clone(), output_limit: u64::MAX, ..job });
-        Worker::start(
-            &Job { task, kind: Kind::Timed, cpus: Vec::new(), places: Vec::new() },
-            Launch { timeout, ..Launch::default() },
-        )?
-        .finish(|| Ok(()))
+        Worker::start(&self.job(task), Launch { timeout, ..Launch::default() })?.finish(|_| Ok(()))
     }
 
     /// Runs `prepare`, `verify` or `after`, with the arm's shell, values and environment.
-    pub fn prepare(&self, script: &str, settings: &Settings, files: &Files, timeout: Duration) -> Result<Reply> {
+    pub fn prepare(
+        &self,
+        script: &str,
+        settings: &Settings,
+        files: &Files,
+        timeout: Duration,
+    ) -> fault::Result<Measured> {
         let values = files.values(settings);
         let shell = settings.command().map(|arm| arm.shell.clone()).unwrap_or_default();
         let job = CommandJob {
@@ -131,7 +150,7 @@ impl Programs {
     /// Runs a shell command that must succeed.
     pub fn run_untimed(&self, what: &str, script: &str, values: &Values) -> Result<()> {
         let invocation = with_env(command::with_shell(script, values), None, values);
-        printed(self.ask(invocation, AnswerFrom::None, None)?).map(drop).with_context(|| format!("{what} failed"))
+        printed(self.ask(invocation, AnswerFrom::None, None)).map(drop).with_context(|| format!("{what} failed"))
     }
 
     /// Runs the lab's `versions`, and finds its Python interpreters.
@@ -141,10 +160,11 @@ impl Programs {
             // Many programs print their version to standard error.
             let invocation = command::with_shell(&format!("exec 2>&1\n{script}"), &Values::new());
             let output =
-                printed(self.ask(invocation, AnswerFrom::Stdout, Some(VERSION_TIMEOUT))?).unwrap_or_else(|error| {
+                printed(self.ask(invocation, AnswerFrom::Stdout, Some(VERSION_TIMEOUT))).unwrap_or_else(|error| {
                     observer.notice(&format!("`{script}`, in `versions`, failed: {error}"));
                     format!("(failed: {error})")
                 });
+            interrupt::check()?;
             versions.push(Version { command: script.clone(), output });
         }
         for case in experiment.cases() {
@@ -195,7 +215,7 @@ impl Programs {
         };
         let invocation =
             Invocation { words: vec![program, "-I".into(), "-c".into(), QUESTION.into()], env: BTreeMap::new() };
-        let output = printed(self.ask(invocation, AnswerFrom::Stdout, Some(VERSION_TIMEOUT))?)
+        let output = printed(self.ask(invocation, AnswerFrom::Stdout, Some(VERSION_TIMEOUT)))
             .with_context(|| format!("the interpreter `{interpreter}` does not work"))?;
         let (program, version) =
             output.split_once('\n').with_context(|| format!("`{interpreter}` does not answer as Python would"))?;
@@ -203,11 +223,6 @@ impl Programs {
     }
 }
 
-fn printed(reply: Reply) -> Result<String> {
-    match reply {
-        Reply::Done(measured) => Ok(measured.answer.unwrap_or_default()),
-        Reply::Failed { reason, stderr: Some(stderr) } => bail!("{reason}\n{stderr}"),
-        Reply::Failed { reason, .. } | Reply::Unsupported(reason) | Reply::DiskFull(reason) => bail!(reason),
-        Reply::Ready => bail!("it gave no result"),
-    }
+fn printed(outcome: fault::Result<Measured>) -> Result<String> {
+    Ok(outcome.map_err(Fault::into_error)?.answer.unwrap_or_default())
 }

@@ -1,49 +1,57 @@
 //! A private folder inside the one that the user named. It goes when its run ends or, after a kill, when the next starts.
+//!
+//! A name proves nothing. labrun removes a folder only if it holds the mark that labrun wrote there, which names that
+//! very folder, so a copy that someone made under another name stays.
 
 use anyhow::{Context, Result};
 use std::fs::{self, File};
+use std::io::{self, ErrorKind, Write};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 const PREFIX: &str = "labrun-scratch-";
 const KEPT: &str = "labrun-kept";
-const IGNORE_ALL: &str = "# Made by labrun.\n*\n";
+/// The mark also keeps git from seeing the folder.
+const MARK: &str = ".gitignore";
+/// A run that is ending removes an empty parent, perhaps just as this one finds it.
+const TRIES: usize = 10;
 
 pub struct Scratch {
     parent: PathBuf,
     own: PathBuf,
-    /// Locked while the folder is in use. The kernel unlocks it however the process ends.
-    claim: Option<File>,
+    /// The mark, locked while the folder is in use. The kernel unlocks it however the process ends.
+    lock: Option<File>,
 }
 
 impl Scratch {
     pub fn claim(parent: &Path) -> Result<Scratch> {
-        let claim = || -> std::io::Result<Scratch> {
-            if !parent.exists() {
-                make_ignored(parent)?;
+        let mut claimed = Scratch::try_claim(parent);
+        for _ in 1..TRIES {
+            match &claimed {
+                Err(error) if error.kind() == ErrorKind::NotFound => claimed = Scratch::try_claim(parent),
+                _ => break,
             }
-            let parent = parent.canonicalize()?;
-            // Holding the parent keeps a sweep from seeing a folder that is made but not yet locked.
-            let gate = File::open(&parent)?;
-            let can_lock = gate.try_lock().is_ok();
-            if can_lock {
-                sweep(&parent);
-            }
-            let own = tempfile::Builder::new().prefix(PREFIX).tempdir_in(&parent)?;
-            let claim = open_claim(own.path())?;
-            let _ = claim.try_lock();
-            make_ignored(own.path())?;
-            Ok(Scratch { parent, own: own.keep(), claim: Some(claim) })
-        };
-        claim().with_context(|| format!("cannot work in {}", parent.display()))
+        }
+        claimed.with_context(|| format!("cannot work in {}", parent.display()))
+    }
+
+    fn try_claim(parent: &Path) -> io::Result<Scratch> {
+        if !parent.exists() {
+            make_marked(parent)?;
+        }
+        let parent = parent.canonicalize()?;
+        sweep(&parent);
+        let own = tempfile::Builder::new().prefix(PREFIX).tempdir_in(&parent)?;
+        // Other hosts on NFS see the lock on a file that is open for writing, and not the lock on a folder.
+        let mut lock = File::create_new(own.path().join(MARK))?;
+        // The mark is written under the lock, so no sweep ever finds it both whole and free.
+        let _ = lock.lock();
+        lock.write_all(mark_of(own.path()).as_bytes())?;
+        Ok(Scratch { parent, own: own.keep(), lock: Some(lock) })
     }
 
     pub fn path(&self) -> &Path {
         &self.own
-    }
-
-    /// The folder that the user named.
-    pub(super) fn parent(&self) -> &Path {
-        &self.parent
     }
 
     /// Where `--keep` leaves fixtures.
@@ -52,20 +60,23 @@ impl Scratch {
     }
 }
 
-/// Other hosts on NFS see the lock on a file that is open for writing, and not the lock on a folder.
-fn open_claim(own: &Path) -> std::io::Result<File> {
-    File::options().append(true).create(true).open(own.join(".gitignore"))
+fn mark_of(dir: &Path) -> String {
+    format!("# Made by labrun as {:?}.\n*\n", dir.file_name().unwrap_or_default())
 }
 
-/// Makes a folder that git ignores.
-pub(super) fn make_ignored(dir: &Path) -> std::io::Result<()> {
+pub(super) fn is_marked(dir: &Path) -> bool {
+    let mark = dir.join(MARK);
+    mark.is_file() && fs::read_to_string(mark).is_ok_and(|text| text == mark_of(dir))
+}
+
+/// Makes a folder that labrun will know as its own.
+pub(super) fn make_marked(dir: &Path) -> io::Result<()> {
     fs::create_dir_all(dir)?;
-    fs::write(dir.join(".gitignore"), IGNORE_ALL)
+    fs::write(dir.join(MARK), mark_of(dir))
 }
 
-/// Removes a file or a tree, even one that an arm made read-only.
-pub(super) fn remove(path: &Path) -> std::io::Result<()> {
-    use std::os::unix::fs::PermissionsExt;
+/// Removes a file or a tree, even one that an arm made read-only. It follows no link.
+pub(super) fn remove(path: &Path) -> io::Result<()> {
     match fs::symlink_metadata(path) {
         Err(_) => Ok(()),
         Ok(found) if !found.is_dir() => fs::remove_file(path),
@@ -77,28 +88,82 @@ pub(super) fn remove(path: &Path) -> std::io::Result<()> {
     }
 }
 
+/// The mark goes last, so that the next run finishes a removal that was cut short.
+fn remove_marked(dir: &Path, lock: Option<File>) -> io::Result<()> {
+    for entry in fs::read_dir(dir)? {
+        let entry = entry?;
+        if entry.file_name() != MARK {
+            remove(&entry.path())?;
+        }
+    }
+    // NFS keeps a removed file, and so its folder, until it is closed.
+    drop(lock);
+    remove(dir)
+}
+
 fn sweep(parent: &Path) {
     for entry in fs::read_dir(parent).into_iter().flatten().flatten() {
-        let is_scratch =
-            entry.file_name().to_str().is_some_and(|name| name.len() == PREFIX.len() + 6 && name.starts_with(PREFIX));
         let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
-        if is_scratch && is_folder && open_claim(&entry.path()).is_ok_and(|claim| claim.try_lock().is_ok()) {
-            let _ = remove(&entry.path());
+        let dir = entry.path();
+        if is_folder
+            && entry.file_name().as_encoded_bytes().starts_with(PREFIX.as_bytes())
+            && is_marked(&dir)
+            && let Ok(lock) = File::options().append(true).open(dir.join(MARK))
+            && lock.try_lock().is_ok()
+        {
+            let _ = remove_marked(&dir, Some(lock));
         }
     }
 }
 
 impl Drop for Scratch {
     fn drop(&mut self) {
-        // NFS keeps a removed file, and so its folder, until it is closed.
-        drop(self.claim.take());
-        let _ = remove(&self.own);
+        let _ = remove_marked(&self.own, self.lock.take());
         // The parent goes too if labrun made it, and nothing else is there.
-        let marker = self.parent.join(".gitignore");
-        if fs::read_to_string(&marker).is_ok_and(|text| text == IGNORE_ALL)
+        if is_marked(&self.parent)
             && fs::read_dir(&self.parent).is_ok_and(|entries| entries.count() == 1)
+            && fs::remove_file(self.parent.join(MARK)).is_ok()
+            && fs::remove_dir(&self.parent).is_err()
         {
-            let _ = fs::remove_file(marker).and_then(|()| fs::remove_dir(&self.parent));
+            // Another run has just moved in.
+            let _ = fs::write(self.parent.join(MARK), mark_of(&self.parent));
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_an_abandoned_folder_with_its_own_mark_is_swept() {
+        let parent = tempfile::tempdir().unwrap();
+        let at = |name: &str| parent.path().join(format!("{PREFIX}{name}"));
+        make_marked(&at("killed")).unwrap();
+        make_marked(&at("abcdef")).unwrap();
+        fs::rename(at("abcdef"), at("rescue")).unwrap();
+        fs::create_dir(at("backup")).unwrap();
+        let live = Scratch::claim(parent.path()).unwrap();
+        drop(Scratch::claim(parent.path()).unwrap());
+        assert!(!at("killed").exists() && at("rescue").exists() && live.path().exists());
+        assert_eq!(fs::read_dir(at("backup")).unwrap().count(), 0);
+    }
+
+    #[test]
+    fn runs_that_start_and_end_together_never_take_each_others_folder() {
+        let top = tempfile::tempdir().unwrap();
+        let parent = top.path().join("scratch");
+        std::thread::scope(|scope| {
+            for _ in 0..4 {
+                scope.spawn(|| {
+                    for _ in 0..100 {
+                        let scratch = Scratch::claim(&parent).unwrap();
+                        fs::write(scratch.path().join("work"), "x").unwrap();
+                        std::thread::yield_now();
+                        assert!(scratch.path().join("work").exists());
+                    }
+                });
+            }
+        });
     }
 }

@@ -7,6 +7,7 @@ mod fork;
 mod malloc;
 mod map;
 mod mark;
+mod mount;
 pub mod pagecache;
 mod ring;
 
@@ -15,4 +16,5 @@ pub use fork::start_by_fork;
 pub use malloc::share_heaps_between_threads;
 pub use map::{map_file, map_file_mut};
 pub use mark::mark_trace;
+pub use mount::{keep_mounts_private, mount_read_only};
 pub use ring::{Direction, Ring};

@@ -1,0 +1,149 @@
+//! Takes the samples that the schedule asks for, and turns each ending into a line of the record.
+//!
+//! [`life`] has the order of a sample's steps, [`attempt`] the steps, and [`perform`] the one that runs the arm.
+
+mod attempt;
+mod life;
+mod perform;
+
+use super::checks::References;
+use super::inputs::Inputs;
+use super::limits::Limits;
+use super::programs::Programs;
+use super::schedule::{Outlook, Sampler};
+use super::{Observer, Places, memory};
+use crate::fault::Fault;
+use crate::interrupt::{self, SuspensionWatch};
+use crate::lab::Lab;
+use crate::model::{Ending, Kind, Sample, Status};
+use crate::record::Recorder;
+use anyhow::Result;
+use attempt::Attempt;
+use life::Counted;
+use std::time::{Duration, Instant};
+
+pub struct Bench<'a> {
+    lab: &'a Lab,
+    places: &'a Places,
+    inputs: Inputs<'a>,
+    programs: Programs,
+    recorder: &'a mut Recorder,
+    observer: &'a mut dyn Observer,
+    references: References,
+    limits: Limits,
+    scenario: usize,
+    began: Instant,
+    memory: memory::Budget,
+}
+
+impl<'a> Bench<'a> {
+    pub fn new(
+        lab: &'a Lab,
+        places: &'a Places,
+        inputs: Inputs<'a>,
+        programs: Programs,
+        recorder: &'a mut Recorder,
+        observer: &'a mut dyn Observer,
+    ) -> Self {
+        Bench {
+            lab,
+            places,
+            inputs,
+            programs,
+            recorder,
+            observer,
+            references: References::default(),
+            limits: Limits::default(),
+            scenario: 0,
+            began: Instant::now(),
+            memory: memory::Budget::default(),
+        }
+    }
+
+    /// Fills in how a sample ended. It is an error if that ends the run.
+    fn conclude(&self, sample: &mut Sample, outcome: Result<Counted, Fault>) -> Result<()> {
+        let is_own_code = self.lab.plan.experiment.scenarios[self.scenario].cases[sample.case].settings.is_own_code();
+        let (status, reason) = match outcome {
+            Ok(Counted { mut measured, check }) => {
+                if is_own_code {
+                    // An answer may name the scratch folder, which differs when a run is resumed.
+                    measured.answer = measured.answer.map(|answer| self.recorder.scrubber.without_places(&answer));
+                }
+                sample.measured = Some(measured);
+                sample.check = Some(check);
+                return Ok(());
+            }
+            Err(Fault::Discarded(reason)) => (Status::Discarded, reason),
+            Err(Fault::Unsupported(reason)) => (Status::Unsupported, reason),
+            Err(Fault::Wrong(reason)) => (Status::WrongAnswer, with_round(reason, sample)),
+            Err(Fault::Failed { reason, stderr }) => {
+                sample.stderr = stderr;
+                (Status::Failed, with_round(reason, sample))
+            }
+            Err(fault @ (Fault::Own(_) | Fault::Interrupted)) => return Err(fault.into_error()),
+        };
+        sample.status = status;
+        sample.reason = Some(reason);
+        Ok(())
+    }
+}
+
+/// An arm that fails after it has worked has another kind of bug than one that never worked.
+fn with_round(reason: String, sample: &Sample) -> String {
+    match sample.kind {
+        Kind::Timed => format!("in round {}, {reason}", sample.round + 1),
+        Kind::Warmup if sample.round > 0 => format!("in warm-up round {}, {reason}", sample.round + 1),
+        _ => reason,
+    }
+}
+
+impl Sampler for Bench<'_> {
+    fn writing_time(&self, fixture: usize) -> Option<Duration> {
+        self.inputs.writing_time(fixture)
+    }
+
+    fn enter(&mut self, scenario: usize, rewrite: bool) -> Result<()> {
+        self.scenario = scenario;
+        self.inputs.enter(scenario, rewrite, &self.programs)?;
+        self.memory = memory::Budget::now();
+        Ok(())
+    }
+
+    /// A sample during which labrun was suspended is taken again.
+    fn take(&mut self, case: usize, kind: Kind, round: u32) -> Result<Sample> {
+        loop {
+            interrupt::check()?;
+            let mut sample = Sample::blank(self.scenario, case, kind, round);
+            let suspension = SuspensionWatch::start();
+            let mut attempt = Attempt::new(self, case, kind, round);
+            let outcome = life::live(&mut attempt);
+            sample.cache = attempt.finish(outcome.is_ok());
+            // A wrong answer is wrong all the same, but a time or a time-out means nothing.
+            if !suspension.saw_one() || !matches!(outcome, Ok(_) | Err(Fault::Failed { .. } | Fault::Discarded(_))) {
+                return self.conclude(&mut sample, outcome).map(|()| sample);
+            }
+        }
+    }
+
+    /// Evicts the fixture, so that it takes no memory from the next scenario.
+    fn leave(&mut self) -> Result<()> {
+        self.inputs.leave(self.scenario);
+        Ok(())
+    }
+
+    fn end(&mut self, ending: &Ending) -> Result<()> {
+        self.recorder.end_scenario(ending)
+    }
+
+    fn record(&mut self, sample: &Sample) -> Result<()> {
+        self.recorder.append(sample)
+    }
+
+    fn elapsed(&self) -> Duration {
+        self.began.elapsed()
+    }
+
+    fn progress(&mut self, outlook: Outlook) {
+        self.observer.sampling(self.scenario, outlook);
+    }
+}

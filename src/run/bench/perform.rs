@@ -1,0 +1,122 @@
+//! Runs an arm once: its untimed steps, a fresh worker, and the cache state just before the timer.
+
+use super::attempt::Attempt;
+use crate::arm::{self, BuiltInJob, Job, Task};
+use crate::fault::{Context, Fault, Result};
+use crate::model::{Arm, Kind, Measured};
+use crate::run::process::{Cue, Launch, Worker};
+use crate::run::programs::Files;
+use crate::run::{output, state};
+use std::fs;
+use std::io::BufReader;
+use std::path::PathBuf;
+use std::time::Duration;
+
+impl Attempt<'_, '_> {
+    pub(super) fn run_arm(&mut self) -> Result<Measured> {
+        self.set_up()?;
+        let mut measured = self.run_task(self.task()?, self.kind)?;
+        if self.kind == Kind::Trace {
+            let log = self.trace_log();
+            measured.syscalls = Some(arm::count_calls(BufReader::new(fs::File::open(&log)?))?);
+            fs::remove_file(&log)?;
+        }
+        Ok(measured)
+    }
+
+    /// Leaves the cache as this case leaves it, by an untimed pass. It is skipped if nothing else has read the fixture.
+    pub(super) fn reach_steady_state(&mut self) -> Result<()> {
+        let case = self.case;
+        let Some(fixture) = self.cached_files() else { return Ok(()) };
+        if state::begin_pass(fixture, case)? {
+            self.set_up()?;
+            self.run_task(self.task()?, Kind::Timed)?;
+            output::clear(&self.out).map_err(Fault::own)?;
+        }
+        Ok(())
+    }
+
+    /// All that the arm finds before it: an empty folder for `{out}`, and what `prepare` did.
+    fn set_up(&mut self) -> Result<()> {
+        if self.settings.has_output() || self.settings.is_own_code() {
+            output::prepare(&self.out).context("cannot make a folder for the output").map_err(Fault::into_own)?;
+        }
+        if let Some(script) = self.settings.own_code().and_then(|own| own.prepare.as_ref()) {
+            let prepared = self.bench.programs.prepare(script, self.settings, &self.files(), self.timeout());
+            prepared.context("`prepare` failed")?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn files(&self) -> Files<'_> {
+        let given = self.copy.as_ref().or(self.fixture());
+        Files { fixture: given.map(|files| (files.survey.root.as_path(), files.facts.bytes.0)), out: &self.out }
+    }
+
+    pub(super) fn timeout(&self) -> Duration {
+        self.bench.lab.plan.experiment.rules.timeout.into()
+    }
+
+    fn trace_log(&self) -> PathBuf {
+        self.bench.places.scratch.path().join("trace.log")
+    }
+
+    fn task(&self) -> Result<Task> {
+        let programs = &self.bench.programs;
+        Ok(match &self.settings.arm {
+            Arm::Command(arm) => programs.command_task(arm, self.settings, &self.files())?,
+            Arm::Function(arm) => programs.function_task(arm, self.settings, &self.files())?,
+            Arm::BuiltIn(_) => Task::BuiltIn(Box::new(BuiltInJob {
+                workload: self.settings.workload().unwrap_or_default(),
+                input: self.fixture().map(|fixture| fixture.input.clone()),
+                output: self.out.clone(),
+                seed: self.bench.lab.plan.experiment.rules.seed,
+            })),
+        })
+    }
+
+    fn run_task(&mut self, task: Task, kind: Kind) -> Result<Measured> {
+        let settings = self.settings;
+        let mut wrapper = Vec::new();
+        if kind == Kind::Trace {
+            let strace = which::which("strace").map_err(|_| Fault::Unsupported("strace is not installed".into()))?;
+            wrapper.push(strace.into());
+            wrapper.extend(arm::strace_arguments(&self.trace_log()));
+        }
+        let group = self.control_group()?;
+        let mut places = Vec::from_iter(self.files().fixture.map(|(path, _)| path.to_owned()));
+        if settings.has_output() || settings.is_own_code() {
+            places.extend(self.out.parent().map(PathBuf::from));
+        }
+        let plain = if settings.is_own_code() { self.bench.programs.job(task) } else { Job::new(task) };
+        let job = Job { kind, cpus: settings.cpus.clone(), places, ..plain };
+        let launch = Launch { wrapper, group: group.as_deref(), timeout: Some(self.timeout()) };
+        let measured = Worker::start(&job, launch)?.finish(|cue| match cue {
+            Cue::Ready => self.set_cache(kind),
+            Cue::Reset => {
+                output::clear(&self.out).map_err(Fault::own)?;
+                self.set_up()
+            }
+        })?;
+        if let Some(mut observed) = self.observed.take()
+            && let Some(files) = self.cached_files()
+        {
+            state::look_after(files, settings, &measured, kind, &mut observed)?;
+            self.observed = Some(observed);
+        }
+        Ok(measured)
+    }
+
+    fn control_group(&mut self) -> Result<Option<PathBuf>> {
+        let Some(limit) = self.settings.memory_limit else { return Ok(None) };
+        Ok(Some(self.bench.limits.group(limit)?.to_owned()))
+    }
+
+    fn set_cache(&mut self, kind: Kind) -> Result<()> {
+        let group = self.control_group()?;
+        let seed = self.bench.lab.plan.experiment.rules.seed;
+        let wanted = state::Wanted { settings: self.settings, group: group.as_deref(), kind, seed, round: self.round };
+        self.observed = self.cached_files().map(|files| state::set(files, &wanted)).transpose()?;
+        Ok(())
+    }
+}
