@@ -1,12 +1,36 @@
 //! Commands that would not run as their author means them to.
 
+use super::problem::Checked;
 use super::sense::{Fault, fault};
+use super::sweep::Axis;
 use crate::model::command::{Shell, file_patterns, mentions, shell_syntax};
-use crate::model::{Command, OwnCode, Setting, Settings};
+use crate::model::{Command, Experiment, Key, OwnCode, Setting, Settings};
+use std::collections::HashSet;
 use std::path::Path;
 
+const ADD_A_SHELL: &str = "add shell = true, or put it in single quotes if it is an argument";
 pub const ENDS_WITH_ITS_STEP: &str = "labrun would end it before anything is timed. For a load beside the arm, use \
     `background`; start a server before labrun; and otherwise add `wait`";
+
+pub fn leaves_a_job(key: &Key) -> String {
+    format!("`{}` starts a job with `&`, and leaves it running", key.name)
+}
+
+/// Whether a wildcard was meant for a shell shows only in whether files match it: `grep a.*b` is fine as it is.
+pub fn refuse_patterns(dir: &Path, groups: &[Vec<Axis>], experiment: &Experiment) -> Checked<()> {
+    let commands = experiment.cases().filter_map(|case| case.settings.command());
+    let plain: HashSet<&String> = commands.filter(|arm| arm.shell.is_none()).map(|arm| &arm.command).collect();
+    for choice in groups.iter().flatten().flatten().filter(|choice| choice.is(Command::command)) {
+        if let Some(pattern) = plain.get(&choice.param.written).and_then(|command| matching_pattern(command, dir)) {
+            return choice.at.refuse(needs_a_shell(&pattern), ADD_A_SHELL);
+        }
+    }
+    Ok(())
+}
+
+fn needs_a_shell(syntax: &str) -> String {
+    format!("`{syntax}` needs a shell, and commands run without one")
+}
 
 /// The first word of a command that a shell in `dir` would replace by the names of files.
 pub fn matching_pattern(command: &str, dir: &Path) -> Option<String> {
@@ -41,11 +65,7 @@ fn in_command(arm: &Command) -> Option<Fault> {
         Shell::Sh(false) if shell_words::split(&arm.command).map_or(true, |words| words.is_empty()) => {
             fault(&[Command::command], "the command cannot be split into words", "close its quotes")
         }
-        Shell::Sh(false) => fault(
-            &[Command::command],
-            format!("`{}` needs a shell, and commands run without one", shell_syntax(&arm.command)?),
-            "add shell = true, or put it in single quotes if it is an argument",
-        ),
+        Shell::Sh(false) => fault(&[Command::command], needs_a_shell(shell_syntax(&arm.command)?), ADD_A_SHELL),
     }
 }
 
@@ -54,7 +74,7 @@ fn in_steps(own: &OwnCode, shell: &Shell) -> Option<Fault> {
         [(&[OwnCode::prepare], &own.prepare), (&[OwnCode::verify], &own.verify), (&[OwnCode::after], &own.after)];
     let (keys, _) =
         steps.into_iter().find(|(_, step)| step.as_ref().is_some_and(|script| shell.leaves_a_job(script)))?;
-    fault(keys, format!("`{}` starts a job with `&`, and leaves it running", keys[0].key.name), ENDS_WITH_ITS_STEP)
+    fault(keys, leaves_a_job(&keys[0].key), ENDS_WITH_ITS_STEP)
 }
 
 /// A check of what the arm never touched would pass whatever the arm did.

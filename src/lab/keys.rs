@@ -57,6 +57,7 @@ table!(lab {
     ANSWERS = "answers", Form::words::<Answers>(),
         "Whether your own arms must agree with each other, or only with themselves.";
     BUILD = "build", Form::Text, "A shell command, run once and untimed.";
+    CLEANUP = "cleanup", Form::Text, "A shell command, run once after the last sample.";
     INCLUDE = "include", Form::Texts, "More files, folders or patterns to keep with the evidence.";
     VERSIONS = "versions", Form::Texts, "Shell commands whose output is recorded.";
     SYSCALLS = "syscalls", Form::Flag, "Counts system calls by name in one untimed sample under strace.";
@@ -97,7 +98,7 @@ table!(claim {
 table!(expectation {
     ANSWER = "answer", Form::Text, "The right answer.";
     VALUE = "value", Form::Text, "Another name for answer.";
-    WHERE = "where", Form::Nested, "Selects scenarios, as { size = \"16MiB\" }.";
+    WHERE = "where", Form::Nested, "Selects scenarios and cases, as { size = \"16MiB\", arm = \"md5\" }.";
 });
 
 /// What other tools call things.
@@ -114,6 +115,11 @@ const FOREIGN: &[(&str, &str)] = &[
     ("iterations", "rounds"),
     ("repeat", "rounds"),
     ("cmd", "command"),
+    ("conclude", "after"),
+    ("teardown", "after"),
+    ("setup", "prepare"),
+    ("ignore_failure", "exit_codes"),
+    ("input", "stdin"),
     ("fsync", "sync"),
     ("file", "path"),
     ("name", "title"),

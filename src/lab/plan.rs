@@ -1,14 +1,18 @@
 //! Reads the whole tree of a lab into a plan.
 
-use super::keys::{Keyed, expectation, lab};
+mod expect;
+
+use super::code::{ENDS_WITH_ITS_STEP, leaves_a_job};
+use super::keys::{Keyed, lab};
 use super::measures::Measures;
-use super::node::{Entry, Node, Value};
-use super::problem::{At, Checked};
+use super::node::Node;
+use super::problem::Checked;
 use super::select::Selector;
 use super::sweep::Axis;
 use super::value::Machine;
 use super::{claims, fixtures, scenarios, words};
-use crate::model::{Answers, Claim, Experiment, Plan, Rules, Words};
+use crate::model::command::Shell;
+use crate::model::{Answers, Claim, Experiment, Key, Plan, Rules, Words};
 use crate::units::Nanos;
 
 const DEFAULT_SEED: u64 = 81;
@@ -26,7 +30,8 @@ pub fn read(name: &str, keyed: &Keyed, machine: Machine, as_written: &[Claim]) -
     let arms = scenarios::read_arms(keyed.entry(lab::ARMS), &top, machine)?;
     let mut experiment = Experiment {
         rules,
-        build: keyed.value(lab::BUILD, machine)?,
+        build: script(keyed, lab::BUILD, machine)?,
+        cleanup: script(keyed, lab::CLEANUP, machine)?,
         versions: keyed.texts(lab::VERSIONS)?,
         syscalls: keyed.value(lab::SYSCALLS, machine)?.unwrap_or(false),
         scenarios: scenarios::build(&top, &variants, &arms)?,
@@ -36,7 +41,7 @@ pub fn read(name: &str, keyed: &Keyed, machine: Machine, as_written: &[Claim]) -
         set_baselines(&mut experiment, &baseline.node, machine)?;
     }
     for expectation in keyed.entry(lab::EXPECT).map_or(&[][..], |expect| expect.node.items()) {
-        set_expectation(&mut experiment, expectation, machine)?;
+        expect::set(&mut experiment, expectation, machine)?;
     }
     let measures = Measures::read(keyed, machine)?;
     experiment.rules.measure = measures.ranking(keyed, &experiment)?;
@@ -49,6 +54,14 @@ pub fn read(name: &str, keyed: &Keyed, machine: Machine, as_written: &[Claim]) -
     let words = Words { show: measures.shown(keyed, &experiment)?, metrics: measures.metrics, ..words };
     let groups = std::iter::once(top).chain(arms.into_iter().map(|arm| arm.axes)).collect();
     Ok((Plan { name: name.into(), words, claims, experiment }, groups))
+}
+
+fn script(keyed: &Keyed, key: &Key, machine: Machine) -> Checked<Option<String>> {
+    let script: Option<String> = keyed.value(key, machine)?;
+    match keyed.entry(key).filter(|_| script.as_ref().is_some_and(|script| Shell::Sh(true).leaves_a_job(script))) {
+        Some(entry) => entry.node.at.refuse(leaves_a_job(key), ENDS_WITH_ITS_STEP),
+        None => Ok(script),
+    }
 }
 
 fn rules(keyed: &Keyed, machine: Machine) -> Checked<Rules> {
@@ -85,30 +98,4 @@ fn set_baselines(experiment: &mut Experiment, side: &Node, machine: Machine) -> 
     let baselines = first_named.collect::<Checked<Vec<usize>>>()?;
     experiment.scenarios.iter_mut().zip(baselines).for_each(|(scenario, baseline)| scenario.baseline = baseline);
     Ok(())
-}
-
-fn set_expectation(experiment: &mut Experiment, node: &Node, machine: Machine) -> Checked<()> {
-    let (answer, filter): (&Node, Option<&Entry>) = match &node.value {
-        Value::Table(entries) => {
-            let keyed = Keyed::new(entries, &[expectation::ALL])?;
-            let answer = keyed.entry(expectation::ANSWER).or(keyed.entry(expectation::VALUE));
-            (&answer.ok_or_else(|| missing_answer(node.at))?.node, keyed.entry(expectation::WHERE))
-        }
-        _ => (node, None),
-    };
-    let text = answer.text("expect")?.trim().to_owned();
-    for index in (Selector { experiment, machine }).scenarios(filter)? {
-        let scenario = &mut experiment.scenarios[index];
-        if scenario.expect.replace(text.clone()).is_some() {
-            return node.at.refuse(
-                format!("scenario `{}` has two expected answers", scenario.id),
-                "give each a `where`, as in { answer = 42, where = { size = \"16MiB\" } }",
-            );
-        }
-    }
-    Ok(())
-}
-
-fn missing_answer(at: At) -> super::problem::Problem {
-    at.problem("an expectation needs its `answer`", "as in { answer = 42, where = { size = \"16MiB\" } }")
 }

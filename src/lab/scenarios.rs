@@ -144,7 +144,7 @@ fn cases_of<'a>(
         let id = Param::id(&arm.name, &params);
         if ids.insert(id.clone()) {
             let (settings, without) = (candidate.settle(arm.at)?, candidate.without());
-            cases.push(Case { id, arm: arm.name.clone(), params, settings, without });
+            cases.push(Case { id, arm: arm.name.clone(), params, settings, without, expect: None });
         }
     }
     Ok(cases)

@@ -56,7 +56,7 @@ impl Selector<'_> {
     }
 
     /// Keeps the items that have the condition's value, or one of its list.
-    fn narrow<T>(
+    pub fn narrow<T>(
         &self,
         items: Vec<T>,
         condition: &Entry,
@@ -91,6 +91,6 @@ impl Selector<'_> {
     }
 }
 
-fn name_param(key: &str, name: &str) -> Param {
+pub fn name_param(key: &str, name: &str) -> Param {
     Param { key: key.into(), value: name.into(), written: name.into(), shown: name.into(), swept: false }
 }

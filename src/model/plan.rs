@@ -33,6 +33,8 @@ impl Plan {
 pub struct Experiment {
     pub rules: Rules,
     pub build: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cleanup: Option<String>,
     pub versions: Vec<String>,
     pub syscalls: bool,
     pub fixtures: Vec<Fixture>,
@@ -71,7 +73,8 @@ impl Experiment {
             case.settings.own_code().into_iter().flat_map(OwnCode::steps).cloned().chain(code)
         });
         let mut seen = std::collections::HashSet::new();
-        let all = self.build.iter().chain(&self.versions).cloned().chain(generators).chain(arms);
+        let all =
+            self.build.iter().chain(&self.versions).cloned().chain(generators).chain(arms).chain(self.cleanup.clone());
         all.filter(|command| seen.insert(command.clone())).collect()
     }
 }
@@ -187,8 +190,15 @@ pub struct Scenario {
     /// An index into `cases`.
     pub baseline: usize,
     pub cases: Vec<Case>,
-    /// The right answer, where the lab gives one.
+    /// The right answer, where the lab gives one for all its cases.
     pub expect: Option<String>,
+}
+
+impl Scenario {
+    /// The answer that the lab expects of one of its cases.
+    pub fn expected<'a>(&'a self, case: &'a Case) -> Option<&'a str> {
+        case.expect.as_deref().or(self.expect.as_deref())
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -202,6 +212,9 @@ pub struct Case {
     /// Keys at the top of the lab that change the job, and that this case does not take.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub without: Vec<String>,
+    /// The right answer, where the lab gives one for only some cases of the scenario.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub expect: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

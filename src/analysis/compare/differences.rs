@@ -130,7 +130,10 @@ fn lab(run: &Run, note: Note) {
         ("seed", rules.seed.to_string()),
         ("answers", rules.answers.to_string()),
         ("baseline", distinct(scenarios().map(|scenario| scenario.cases[scenario.baseline].id.as_str())).join(" / ")),
-        ("expect", distinct(scenarios().filter_map(|scenario| scenario.expect.as_deref())).join(" / ")),
+        (
+            "expect",
+            distinct(scenarios().flat_map(|of| of.cases.iter().filter_map(|case| of.expected(case)))).join(" / "),
+        ),
         ("syscalls", run.experiment().syscalls.to_string()),
         ("build", or_empty(run.experiment().build.as_ref())),
     ];
