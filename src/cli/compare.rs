@@ -47,7 +47,7 @@ pub fn run(args: Args) -> Outcome {
     let (scene, sources) = compare::load(&runs, args.language.as_deref(), &templates).usage()?;
     if let Some(to) = &args.to {
         compare::write(&Folder::new(to), &scene, &sources, &templates).usage()?;
-        report::evidence_above(to).map_or(Ok(()), |evidence| report::write_index(&evidence))?;
+        report::evidence_above(to).map_or(Ok(()), |evidence| super::results::write_index(&evidence))?;
     }
     tell(&scene, &args)
 }
@@ -61,7 +61,7 @@ pub(super) fn after_runs(runs: &[PathBuf], evidence: &Path, json: bool) -> Outco
     let name = format!("{}-{}", scene.date().strftime("%Y-%m-%dT%H%M%SZ"), &hash[..8]);
     let to = Folder::new(evidence).inside(&format!("{}/{COMPARISONS_DIR}/{name}", slug(&scene.comparison.lab)))?;
     compare::write(&Folder::new(&to), &scene, &sources, &Templates::default())?;
-    report::write_index(evidence)?;
+    super::results::write_index(evidence)?;
     tell(&scene, &Args { to: Some(to), json, ..Args::default() })
 }
 

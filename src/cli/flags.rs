@@ -34,6 +34,9 @@ pub struct OutputFlags {
     /// Exit with 3 unless every claim holds
     #[arg(long)]
     pub require_claims: bool,
+    /// Write the answer, one table and the claims to FILE, as Markdown for a pull request
+    #[arg(long, value_name = "FILE", value_parser = super::print::writable_file)]
+    pub summary: Option<PathBuf>,
     /// A folder of templates that replace labrun's own
     #[arg(long, value_name = "DIR")]
     pub templates: Option<PathBuf>,

@@ -2,11 +2,10 @@
 
 use super::flags::DEFAULT_EVIDENCE;
 use super::print;
-use crate::record::{Folder, HEADER_FILE, find_runs, slug};
+use crate::record::{Folder, HEADER_FILE, list_runs, slug};
 use crate::report::REPORT_FILE;
 use crate::report::compare::COMPARISON_FILE;
 use anyhow::{Result, bail, ensure};
-use serde::Deserialize;
 use std::path::{Path, PathBuf};
 
 /// A run ends by printing the path of its report, and that stands for its folder.
@@ -23,13 +22,13 @@ pub fn run(path: &Path) -> Result<Folder> {
     if named.has(HEADER_FILE) {
         return Ok(named);
     }
-    let mut runs = dated(named.path());
+    let mut runs = list_runs(named.path());
     let written = path.file_name().unwrap_or_default().to_string_lossy();
     let is_lab_file = written.ends_with(".toml");
     if runs.is_empty() && !named.has(COMPARISON_FILE) && (is_lab_file || path.components().count() == 1) {
         let name = written.strip_suffix(".toml").unwrap_or(&written);
         let place = Path::new(DEFAULT_EVIDENCE).join(slug(name));
-        runs = dated(&place);
+        runs = list_runs(&place);
         runs.retain(|run| run.lab == name);
         ensure!(
             !runs.is_empty() || path.is_dir(),
@@ -38,7 +37,7 @@ pub fn run(path: &Path) -> Result<Folder> {
             place.display()
         );
     }
-    let Some(latest) = runs.iter().max_by_key(|run| run.started) else { return Ok(named) };
+    let Some(latest) = runs.last() else { return Ok(named) };
     if let Some(other) = runs.iter().find(|run| run.lab != latest.lab) {
         bail!("{} holds runs of `{}` and of `{}`: name the lab, or a run", path.display(), other.lab, latest.lab);
     }
@@ -46,28 +45,4 @@ pub fn run(path: &Path) -> Result<Folder> {
         print::note(format_args!("the latest of {} runs: {}", runs.len(), latest.path.display()));
     }
     Ok(Folder::new(&latest.path))
-}
-
-struct DatedRun {
-    path: PathBuf,
-    lab: String,
-    started: jiff::Timestamp,
-}
-
-/// The runs in a lab's folder whose headers can be read.
-fn dated(lab_folder: &Path) -> Vec<DatedRun> {
-    #[derive(Deserialize)]
-    struct Outline {
-        started: jiff::Timestamp,
-        plan: Named,
-    }
-    #[derive(Deserialize)]
-    struct Named {
-        name: String,
-    }
-    let read = |path: PathBuf| {
-        let outline: Outline = serde_json::from_slice(&Folder::new(&path).read(HEADER_FILE).ok()?).ok()?;
-        Some(DatedRun { path, lab: outline.plan.name, started: outline.started })
-    };
-    find_runs(lab_folder).into_iter().filter_map(read).collect()
 }

@@ -8,7 +8,8 @@ use console::style;
 use std::fmt::Display;
 use std::fs::File;
 use std::io::{ErrorKind, Write, stderr, stdout};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 /// Prints a result as it is. A reader that has gone, as `head` does, is no error.
 pub fn out(text: impl Display) -> anyhow::Result<()> {
@@ -32,10 +33,24 @@ pub fn tame(text: impl Display) -> String {
     text::tame(&text.to_string())
 }
 
-/// Writes a result to a file of the user's choosing. A CI job's summary holds other steps' text too, and is added to.
+/// Writes a result to a file of the user's choosing. Further results follow the first, and in a CI job's summary
+/// they follow those of earlier steps.
 pub fn to_file(path: &Path, text: &str) -> anyhow::Result<()> {
+    static HAS_WRITTEN: AtomicBool = AtomicBool::new(false);
     let is_job_summary = std::env::var_os("GITHUB_STEP_SUMMARY").is_some_and(|summary| summary == path);
-    let file = File::options().create(true).write(true).append(is_job_summary).truncate(!is_job_summary).open(path);
-    file.and_then(|mut file| file.write_all(text.as_bytes()))
-        .with_context(|| format!("cannot write {}", path.display()))
+    let appends = HAS_WRITTEN.swap(true, Ordering::Relaxed) || is_job_summary;
+    let file = File::options().create(true).write(true).append(appends).truncate(!appends).open(path);
+    let written = file.and_then(|mut file| write!(file, "{}{text}", if appends { "\n" } else { "" }));
+    written.with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Finds a mistyped path before the run, and not after it.
+pub fn writable_file(text: &str) -> Result<PathBuf, String> {
+    let path = PathBuf::from(text);
+    match path.parent().filter(|folder| !folder.as_os_str().is_empty()) {
+        _ if path.is_dir() => Err("it is a folder: name a file, such as summary.md".into()),
+        _ if text.ends_with(".toml") => Err("this would overwrite a lab: name a file for the summary first".into()),
+        Some(folder) if !folder.is_dir() => Err(format!("there is no folder {}", folder.display())),
+        _ => Ok(path),
+    }
 }

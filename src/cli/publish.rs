@@ -1,20 +1,27 @@
 //! `labrun publish`.
 
-use super::exit::{Exit, OrUsage, Outcome};
+use super::exit::{Exit, Failure, OrUsage, Outcome};
 use super::print;
-use crate::report::compare::COMPARISON_FILE;
-use crate::report::publish::{Format, Post, Target, publish};
+use crate::analysis::summarize;
+use crate::record::{Folder, Record};
+use crate::report;
+use crate::report::compare::{self, COMPARISON_FILE};
+use crate::report::publish::{Format, Post, Target, publish, screen};
+use crate::report::templates::Templates;
 use std::path::{Path, PathBuf};
 
 /// Write a run's report, or a comparison, as a blog post, with its charts and data
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   labrun publish evidence/scan/2027-01-02T170931Z-laptop --format hugo --to ~/blog
-  labrun publish RUN --format html --to .
+  labrun publish scan --lab scan.toml --format html --to .     # the latest run, with edited words
   labrun publish RUN --format devto --to posts --base-url https://example.org/posts")]
 pub struct Args {
     /// The folder of a run or of a comparison, or a lab's name for its latest run
     run: PathBuf,
+    /// Take the words, labels, claims and baseline from this edited lab first, as `labrun report --lab` does
+    #[arg(long, value_name = "LAB")]
+    lab: Option<PathBuf>,
     #[arg(long, value_enum, ignore_case = true)]
     format: Format,
     /// The site, or the folder, to write into; for html, also NAME.html
@@ -53,8 +60,10 @@ pub fn run(mut args: Args) -> Outcome {
     }
     let templates = args.templates.as_deref();
     let folder = super::locate::run(&args.run).usage()?;
-    let read = if folder.has(COMPARISON_FILE) { Post::of_comparison } else { Post::of_run };
-    let mut post = read(&folder, templates, &args.allow).usage()?;
+    let mut post = match folder.has(COMPARISON_FILE) {
+        true => post_of_comparison(&folder, &args).usage()?,
+        false => post_of_run(&folder, &args)?,
+    };
     if let Some(slug) = &args.slug {
         post.slug = Post::slug_of(slug);
     }
@@ -67,4 +76,27 @@ pub fn run(mut args: Args) -> Outcome {
     print::note(format_args!("published with the post: {}", names.join(", ")));
     print::out(print::tame(format_args!("→ {}\n", page.display())))?;
     Ok(Exit::Done)
+}
+
+fn post_of_run(folder: &Folder, args: &Args) -> Result<Post, Failure> {
+    let templates = args.templates.as_deref();
+    let mut record = Record::load(folder).usage()?;
+    if let Some(lab) = &args.lab {
+        super::report::revise(folder, record, lab, templates)?;
+        record = Record::load(folder)?;
+        report::write(folder, &record, &summarize(&record), templates)?;
+    }
+    let files = record.files(folder);
+    screen(folder.path(), &record, &files, &args.allow).usage()?;
+    Post::of_run(&record, files, templates).usage()
+}
+
+fn post_of_comparison(folder: &Folder, args: &Args) -> anyhow::Result<Post> {
+    anyhow::ensure!(args.lab.is_none(), "--lab edits the words of one run, and this is a comparison");
+    let templates = Templates::new(args.templates.as_deref())?;
+    let (scene, sources) = compare::load(&[folder.path().to_owned()], None, &templates)?;
+    for (run, source) in scene.runs.iter().zip(&sources) {
+        screen(source.path(), &run.record, &run.record.files(source), &args.allow)?;
+    }
+    Post::of_comparison(&scene, compare::copies(&scene, &sources), &templates)
 }

@@ -1,10 +1,10 @@
 //! `labrun report`.
 
-use super::exit::{Exit, OrUsage, Outcome};
+use super::exit::{Exit, Failure, OrUsage, Outcome};
 use super::flags::OutputFlags;
 use super::results::{self, Detail};
 use crate::analysis::summarize;
-use crate::record::{self, Folder, Record, Revision};
+use crate::record::{self, Folder, Record};
 use crate::{lab, report};
 use std::path::{Path, PathBuf};
 
@@ -15,9 +15,9 @@ use std::path::{Path, PathBuf};
   labrun report RUN --lab labs/scan.toml     # after editing its title, notes or claims
   labrun report RUN --templates my-templates")]
 pub struct Args {
-    /// The run's folder
+    /// The run's folder, or a lab's name for its latest run
     run: PathBuf,
-    /// Take the title, question, tags, notes, language and claims from this edited lab
+    /// Take the words, labels, claims and baseline from this edited lab
     #[arg(long, value_name = "LAB")]
     lab: Option<PathBuf>,
     #[command(flatten)]
@@ -38,11 +38,10 @@ pub fn run(args: Args) -> Outcome {
 }
 
 /// Stores the lab's words and claims, but only once they are known to render.
-fn revise(folder: &Folder, mut record: Record, lab: &Path, templates: Option<&Path>) -> Outcome {
-    let (words, claims, files) = lab::revision(lab, &record.header, &record.lab_files).usage()?;
-    let revision = Revision { words: words.clone(), claims: claims.clone(), files: files.keys().cloned().collect() };
-    record.revision = Some((revision, files.clone()));
+pub fn revise(folder: &Folder, mut record: Record, lab: &Path, templates: Option<&Path>) -> Result<(), Failure> {
+    let (revision, files) = lab::revision(lab, &record.header, &record.lab_files).usage()?;
+    record.revise(revision.clone(), files.clone());
     report::render(&record, &summarize(&record), templates).usage()?;
-    record::revise(folder, words, claims, &files)?;
-    Ok(Exit::Done)
+    record::revise(folder, &revision, &files)?;
+    Ok(())
 }

@@ -19,7 +19,7 @@ pub fn show(folder: &Folder, detail: Detail, output: &OutputFlags) -> Outcome {
     let record = Record::load(folder)?;
     let summary = analysis::summarize(&record);
     let written = report::write(folder, &record, &summary, output.templates.as_deref())
-        .and_then(|()| evidence_of(folder, &record).map_or(Ok(()), |evidence| report::write_index(&evidence)));
+        .and_then(|()| evidence_of(folder, &record).map_or(Ok(()), |evidence| write_index(&evidence)));
     let mut last_line = format!("→ {}", folder.path().join("report.md").display());
     match detail {
         Detail::Full if output.json => print::out(report::summary_json(&summary))?,
@@ -34,6 +34,9 @@ pub fn show(folder: &Folder, detail: Detail, output: &OutputFlags) -> Outcome {
             last_line = format!("{name}{remark} {last_line}");
         }
     }
+    if let Some(file) = &output.summary {
+        print::to_file(file, &report::brief(&record, &summary, output.templates.as_deref())?)?;
+    }
     written?;
     if output.json {
         print::note(last_line);
@@ -45,6 +48,10 @@ pub fn show(folder: &Folder, detail: Detail, output: &OutputFlags) -> Outcome {
         () if output.require_claims && !summary.claims_hold() => Exit::ClaimUnmet,
         () => Exit::Done,
     })
+}
+
+pub fn write_index(evidence: &Path) -> anyhow::Result<()> {
+    report::write_index(evidence, &crate::record::list_labs(evidence)?)
 }
 
 /// The evidence folder that a run lies in, unless it has been copied somewhere else.

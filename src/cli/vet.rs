@@ -6,7 +6,7 @@ use crate::lab::Lab;
 use crate::{report, run};
 
 pub fn vet(lab: &Lab, flags: &Flags) -> Result<(), Failure> {
-    let check_notes = |lab: &Lab| report::check_notes(&lab.whole_plan, &lab.notes(), flags.output.templates.as_deref());
+    let check_notes = |lab: &Lab| report::check_prose(&lab.whole_plan, &lab.files, flags.output.templates.as_deref());
     // The notes may name a case that `--set` has changed.
     check_notes(lab)
         .or_else(|error| lab.as_written().and_then(|written| check_notes(&written)).map_err(|_| error))

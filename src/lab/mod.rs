@@ -12,6 +12,7 @@ mod only;
 mod overrides;
 mod plan;
 mod problem;
+mod revision;
 mod scenarios;
 mod schema;
 mod select;
@@ -26,13 +27,14 @@ pub use code::matching_pattern;
 pub use kept::Place;
 pub use keys::{MAX_CASES, MAX_ROUNDS};
 pub use problem::suggest;
+pub use revision::revision;
 pub use schema::schema;
 pub use value::Machine;
 
-use crate::model::{Claim, Plan, Words};
-use crate::record::{Header, LabFiles, Scrubber};
+use crate::model::Plan;
+use crate::record::LabFiles;
 use crate::units::Bytes;
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result};
 use keys::Keyed;
 use std::collections::BTreeMap;
 use std::io::{self, Read};
@@ -142,48 +144,6 @@ impl Lab {
     pub fn notes(&self) -> String {
         let notes = self.plan.words.notes.as_ref().and_then(|name| self.files.get(name));
         notes.map(|bytes| String::from_utf8_lossy(bytes).into_owned()).unwrap_or_default()
-    }
-
-    /// Refuses unless this lab measures just what the run did: the same plan, and the same scripts.
-    pub fn ensure_same_experiment(&self, header: &Header, files_as_run: &LabFiles) -> Result<()> {
-        let scrubber = Scrubber::for_this_user();
-        let (now, then) = (scrubber.json(&self.plan.experiment)?, serde_json::to_value(&header.plan.experiment)?);
-        if let Some(difference) = first_difference(&then, &now, "experiment") {
-            bail!("the experiment itself has changed since the run ({difference}): run the lab again");
-        }
-        let is_words = |name: &String| {
-            *name == header.lab_file
-                || header.plan.words.prose().chain(self.plan.words.prose()).any(|file| file == name)
-        };
-        for (name, bytes) in files_as_run.iter().filter(|(name, _)| !is_words(name)) {
-            ensure!(
-                self.files.get(name).is_none_or(|now| files::means_the_same(name, bytes, now)),
-                "the experiment itself has changed since the run ({name} was edited): run the lab again"
-            );
-        }
-        Ok(())
-    }
-}
-
-/// The edited words and claims of the lab at `path`, for a run that it must otherwise match.
-pub fn revision(path: &Path, header: &Header, files_as_run: &LabFiles) -> Result<(Words, Vec<Claim>, LabFiles)> {
-    let overrides = Overrides { set: header.overrides.clone(), only: header.only.clone() };
-    let lab = Lab::load(path, &overrides, Machine::from(&header.host))?;
-    lab.ensure_same_experiment(header, files_as_run)?;
-    Ok((lab.plan.words, lab.plan.claims, lab.files))
-}
-
-fn first_difference(then: &serde_json::Value, now: &serde_json::Value, path: &str) -> Option<String> {
-    use serde_json::Value::{Array, Null, Object};
-    match (then, now) {
-        _ if then == now => None,
-        (Object(a), Object(b)) => a
-            .keys()
-            .chain(b.keys())
-            .find_map(|key| first_difference(a.get(key).unwrap_or(&Null), b.get(key).unwrap_or(&Null), key)),
-        (Array(a), Array(b)) if a.len() == b.len() => a.iter().zip(b).find_map(|(a, b)| first_difference(a, b, path)),
-        (Array(a), Array(b)) => Some(format!("there were {} {path}, and now there are {}", a.len(), b.len())),
-        _ => Some(format!("`{path}` was {then}, and now is {now}")),
     }
 }
 

@@ -72,6 +72,9 @@ pub struct Version {
 pub struct Revision {
     pub words: Words,
     pub claims: Vec<Claim>,
+    /// Each scenario's baseline, as an index into its cases.
+    #[serde(default)]
+    pub baselines: Vec<usize>,
     /// Every file in `revised/`.
     pub files: Vec<String>,
 }

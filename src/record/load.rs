@@ -38,7 +38,21 @@ impl Record {
         });
         let lab_files = read_files(folder, LAB_DIR, &header.lab_files, &mut damage);
         let revision = read_revision(folder, experiment, &mut damage);
-        Ok(Record { header, samples, endings, lab_files, revision, damage })
+        let mut record = Record { header, samples, endings, lab_files, revision: None, damage };
+        if let Some((revision, files)) = revision {
+            record.revise(revision, files);
+        }
+        Ok(record)
+    }
+
+    /// Puts edited words, claims and baselines in place of the original ones.
+    pub fn revise(&mut self, revision: Revision, files: LabFiles) {
+        for (scenario, baseline) in self.header.plan.experiment.scenarios.iter_mut().zip(&revision.baselines) {
+            if *baseline < scenario.cases.len() {
+                scenario.baseline = *baseline;
+            }
+        }
+        self.revision = Some((revision, files));
     }
 
     /// The title, question and so on, as last edited.
@@ -51,10 +65,9 @@ impl Record {
         self.revision.as_ref().map_or(&self.header.plan.claims, |(revision, _)| &revision.claims)
     }
 
-    /// The text of the author's notes, as last edited.
-    pub fn notes(&self) -> Option<String> {
-        let files = self.revision.as_ref().map_or(&self.lab_files, |(_, files)| files);
-        Some(String::from_utf8_lossy(files.get(self.words().notes.as_ref()?)?).into_owned())
+    /// The lab's files as last edited, and the folder of the run that holds them.
+    pub fn current_files(&self) -> (&'static str, &LabFiles) {
+        self.revision.as_ref().map_or((LAB_DIR, &self.lab_files), |(_, files)| (REVISION_DIR, files))
     }
 
     /// The files that are stored as their author wrote them, so that no scrubber has seen them, by their paths in the run.

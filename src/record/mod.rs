@@ -2,6 +2,7 @@
 //!
 //! A run folder may come from a stranger, so every file in it is reached through [`Folder`].
 
+mod catalog;
 mod folder;
 mod header;
 mod inherited;
@@ -11,6 +12,7 @@ mod scrub;
 pub mod secrets;
 mod write;
 
+pub use catalog::{LabRuns, Listed, list_labs, list_runs};
 pub use folder::{Folder, slug};
 pub use header::{FORMAT, FixtureFacts, Header, LabFiles, Revision, Version};
 pub use inherited::{Finding, Inherited, variables_in};

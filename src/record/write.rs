@@ -4,7 +4,7 @@ use super::{
     ENDINGS_FILE, Folder, HEADER_FILE, Header, LAB_DIR, LabFiles, REVISION_DIR, REVISION_FILE, Revision, SAMPLES_FILE,
     Scrubber, slug,
 };
-use crate::model::{Claim, Ending, Measured, Sample, Words};
+use crate::model::{Ending, Measured, Sample};
 use anyhow::{Context, Result};
 use serde::Serialize;
 use serde_json::Value;
@@ -145,10 +145,9 @@ impl Scrubber {
 }
 
 /// Stores edited words and claims, and the files that they came from, beside the original lab.
-pub fn revise(folder: &Folder, words: Words, claims: Vec<Claim>, files: &LabFiles) -> Result<()> {
+pub fn revise(folder: &Folder, revision: &Revision, files: &LabFiles) -> Result<()> {
     let earlier = folder.read(REVISION_FILE).ok().and_then(|bytes| serde_json::from_slice::<Revision>(&bytes).ok());
-    let revision = Revision { words, claims, files: files.keys().cloned().collect() };
-    let json = serde_json::to_string_pretty(&Scrubber::for_this_user().json(&revision)?)? + "\n";
+    let json = serde_json::to_string_pretty(&Scrubber::for_this_user().json(revision)?)? + "\n";
     let placed: Vec<(String, &[u8])> =
         files.iter().map(|(name, bytes)| (format!("{REVISION_DIR}/{name}"), bytes.as_slice())).collect();
     let placed = placed.iter().map(|(name, bytes)| (name.as_str(), *bytes));

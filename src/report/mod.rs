@@ -29,13 +29,15 @@ pub use machine::describe_host;
 pub use terminal::terminal;
 
 use crate::analysis::{Summary, summarize};
-use crate::model::{Host, Plan};
-use crate::record::{FORMAT, Folder, Header, LAB_DIR, REVISION_DIR, Record};
+use crate::model::{Host, Plan, Section};
+use crate::record::{FORMAT, Folder, Header, LabFiles, Record};
 use anyhow::Result;
 use language::Language;
-use notes::Desk;
+use notes::Writeup;
+use page::Prose;
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::sync::Arc;
 use templates::Templates;
 use view::View;
 
@@ -91,7 +93,7 @@ pub fn write(folder: &Folder, record: &Record, summary: &Summary, templates: Opt
     match render(record, summary, templates) {
         Ok(report) => report.write(folder),
         Err(error) => {
-            if let Ok(report) = render_with(record, summary, templates, "") {
+            if let Ok(report) = render_with(record, summary, templates, false) {
                 report.write(folder)?;
             }
             Err(error)
@@ -100,30 +102,43 @@ pub fn write(folder: &Folder, record: &Record, summary: &Summary, templates: Opt
 }
 
 pub fn render(record: &Record, summary: &Summary, templates: Option<&Path>) -> Result<Rendered> {
-    render_with(record, summary, templates, &record.notes().unwrap_or_default())
+    render_with(record, summary, templates, true)
 }
 
-fn render_with(record: &Record, summary: &Summary, templates: Option<&Path>, notes: &str) -> Result<Rendered> {
+fn render_with(record: &Record, summary: &Summary, templates: Option<&Path>, with_prose: bool) -> Result<Rendered> {
     let templates = Templates::new(templates)?;
-    let desk = Desk::new(View::new(record, summary, Language::load(&record.words().language, &templates)?));
-    let notes = with_kept_files(record, &page::notes(&desk, &templates, notes)?);
-    let body = page::body(&desk, &templates, &notes)?;
-    let charts = std::mem::take(&mut desk.placed().charts);
-    let answer = answer::answer(&desk.view, &desk.view.plain).join(" ");
-    Ok(Rendered { title: text::line(desk.view.title()), answer, body, charts })
+    let words = record.words();
+    let writeup = Writeup::new(View::new(record, summary, Language::load(&words.language, &templates)?));
+    let prose = |name: &Option<String>| match name {
+        Some(name) if with_prose => render_prose(record, &writeup, &templates, name),
+        _ => Ok(String::new()),
+    };
+    let intro = prose(&words.intro)?;
+    let notes = if words.hide.contains(&Section::Notes) { String::new() } else { prose(&words.notes)? };
+    let body = page::render(&writeup, &templates, "report.md", &Prose { intro, notes })?;
+    let charts = std::mem::take(&mut writeup.placed().charts);
+    let answer = answer::answer(&writeup.view, &writeup.view.plain).join(" ");
+    Ok(Rendered { title: text::line(writeup.view.title()), answer, body, charts })
 }
 
-/// Notes link to the files beside them, which a run keeps in a folder below its report.
-fn with_kept_files(record: &Record, notes: &str) -> String {
-    let (dir, files) =
-        record.revision.as_ref().map_or((LAB_DIR, &record.lab_files), |(_, files)| (REVISION_DIR, files));
-    let beside = Path::new(record.words().notes.as_deref().unwrap_or_default()).parent().unwrap_or(Path::new(""));
-    links::retarget(notes, |target| {
+/// The answer, one table and the claims, as Markdown that needs no other file.
+pub fn brief(record: &Record, summary: &Summary, templates: Option<&Path>) -> Result<String> {
+    let templates = Templates::new(templates)?;
+    let writeup = Writeup::new(View::new(record, summary, Language::load(&record.words().language, &templates)?));
+    page::render(&writeup, &templates, "summary.md", &Prose::default())
+}
+
+/// Prose links to the files beside it, which a run keeps in a folder below its report.
+fn render_prose(record: &Record, writeup: &Arc<Writeup>, templates: &Templates, name: &str) -> Result<String> {
+    let (dir, files) = record.current_files();
+    let source = String::from_utf8_lossy(files.get(name).map_or(&[], Vec::as_slice));
+    let beside = Path::new(name).parent().unwrap_or(Path::new(""));
+    Ok(links::retarget(&page::prose(writeup, templates, name, &source)?, |target| {
         let is_meant = |name: &&String| {
             Path::new(name).strip_prefix(beside).is_ok_and(|path| links::leads_to(target, &path.to_string_lossy()))
         };
         files.keys().find(is_meant).map(|name| text::url(&format!("{dir}/{name}")))
-    })
+    }))
 }
 
 /// The very bytes of `summary.json`.
@@ -131,8 +146,15 @@ pub fn summary_json(summary: &Summary) -> String {
     serde_json::to_string_pretty(summary).expect("a summary has only text for keys") + "\n"
 }
 
-/// Refuses notes that name what the lab does not have, a language without a file, and templates that do not render.
+/// As [`check_prose`], for notes alone.
 pub fn check_notes(plan: &Plan, notes: &str, templates: Option<&Path>) -> Result<()> {
+    let mut plan = plan.clone();
+    let name = plan.words.notes.get_or_insert("notes.md".into()).clone();
+    check_prose(&plan, &[(name, notes.into())].into(), templates)
+}
+
+/// Refuses prose that names what the lab does not have, a language without a file, and templates that do not render.
+pub fn check_prose(plan: &Plan, files: &LabFiles, templates: Option<&Path>) -> Result<()> {
     let header = Header {
         format: FORMAT,
         labrun: String::new(),
@@ -150,6 +172,6 @@ pub fn check_notes(plan: &Plan, notes: &str, templates: Option<&Path>) -> Result
         plan: plan.clone(),
     };
     let (samples, endings, damage) = Default::default();
-    let unmeasured = Record { header, samples, endings, lab_files: BTreeMap::new(), revision: None, damage };
-    render_with(&unmeasured, &summarize(&unmeasured), templates, notes).map(drop)
+    let unmeasured = Record { header, samples, endings, lab_files: files.clone(), revision: None, damage };
+    render(&unmeasured, &summarize(&unmeasured), templates).map(drop)
 }

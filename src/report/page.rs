@@ -1,6 +1,6 @@
 //! Renders `templates/report.md`: gathers what it has to say, and leaves the order to it.
 
-use super::notes::{Desk, check_names};
+use super::notes::{Writeup, check_names};
 use super::templates::{Templates, explain};
 use super::view::View;
 use super::{answer, chart, findings, source, text};
@@ -19,39 +19,51 @@ const MOST_CASUALTIES: usize = 20;
 const MOST_SCRIPTS: usize = 4;
 const STDERR_LINES: usize = 12;
 
-pub fn notes(desk: &Arc<Desk>, templates: &Templates, source: &str) -> Result<String> {
+/// The author's own Markdown, rendered.
+#[derive(Default)]
+pub struct Prose {
+    pub intro: String,
+    pub notes: String,
+}
+
+pub fn prose(writeup: &Arc<Writeup>, templates: &Templates, file: &str, source: &str) -> Result<String> {
     let mut engine = templates.engine();
-    desk.equip(&mut engine);
-    // The engine escapes by the name's ending, and notes are Markdown whatever their file is called.
-    let file = desk.view.words.notes.as_deref().unwrap_or("notes.md");
+    writeup.equip(&mut engine, writeup.view.lead);
+    // The engine escapes by the name's ending, and prose is Markdown whatever its file is called.
     let name = if file.ends_with(".md") { file.to_owned() } else { format!("{file} (notes)") };
     let source = source.trim_start_matches('\u{feff}');
     check_names(&engine, &name, source)?;
     Ok(text::tame(&engine.render_named_str(&name, source, context! {}).map_err(explain)?))
 }
 
-/// The report below its title.
-pub fn body(desk: &Arc<Desk>, templates: &Templates, notes: &str) -> Result<String> {
+/// `template` is `report.md`, for the report below its title, or `summary.md`.
+pub fn render(writeup: &Arc<Writeup>, templates: &Templates, template: &str, prose: &Prose) -> Result<String> {
     let mut engine = templates.engine();
-    desk.equip(&mut engine);
-    desk.equip_for_report(&mut engine);
-    let (view, language) = (&desk.view, &desk.view.markdown);
-    let scripts = source::scripts(view).into_iter().take(MOST_SCRIPTS).filter_map(|script| desk.source(script, true));
+    writeup.equip(&mut engine, writeup.view.lead);
+    writeup.equip_for_report(&mut engine);
+    let (view, language) = (&writeup.view, &writeup.view.markdown);
+    let scripts =
+        source::scripts(view).into_iter().take(MOST_SCRIPTS).filter_map(|script| writeup.source(script, true));
     let values = context! {
         question => view.words.question.clone(),
         answer => safe(answer::headline(view, language)),
         elsewhere => answer::elsewhere(view, language).map(Value::from_safe_string),
         conditions => conditions(view),
-        notes => Value::from_safe_string(notes.trim().to_owned()),
+        title => view.title(),
+        intro => Value::from_safe_string(prose.intro.trim().to_owned()),
+        notes => Value::from_safe_string(prose.notes.trim().to_owned()),
+        hidden => Vec::from_iter(view.words.hide.iter().map(ToString::to_string)),
+        claims => safe(claims(view)),
+        untimed => safe(findings::casualties(view, language).into_iter().take(MOST_CASUALTIES).map(|case| case.sentence)),
         casualties => casualties(view),
         checks => safe(checks(view)),
         caveats => safe(view.summary.caveats.iter().map(|caveat| findings::caveat(view, language, caveat))),
         warnings => safe(warnings(view)),
         scripts => safe(scripts),
         rerun => rerun(view),
-        ..scenarios(desk)
+        ..scenarios(writeup)
     };
-    let page = engine.get_template("report.md").and_then(|template| template.render(values)).map_err(explain)?;
+    let page = engine.get_template(template).and_then(|template| template.render(values)).map_err(explain)?;
     language.check()?;
     Ok(tidy(&text::tame(&page)))
 }
@@ -60,8 +72,8 @@ pub fn safe(markdown: impl IntoIterator<Item = String>) -> Value {
     markdown.into_iter().map(Value::from_safe_string).collect()
 }
 
-fn scenarios(desk: &Desk) -> Value {
-    let view = &desk.view;
+fn scenarios(writeup: &Writeup) -> Value {
+    let view = &writeup.view;
     let is_timed = |index: &usize| !view.summary.scenarios[*index].ranking.is_empty();
     let describe = |index: usize| {
         let settings = || view.scenarios()[index].cases.iter().map(|case| &case.settings);
@@ -85,7 +97,7 @@ fn scenarios(desk: &Desk) -> Value {
     let unsteady = lead.into_iter().chain(others.iter().copied()).find(|index| view.is_unsteady(*index));
     let lead_chart = lead.and_then(|lead| {
         let sweep = chart::chart(view, chart::Kind::Sweep, lead).is_some_and(|chart| chart.is_telling);
-        desk.chart(if sweep { chart::Kind::Sweep } else { chart::Kind::Ranking }, lead, false)
+        writeup.chart(if sweep { chart::Kind::Sweep } else { chart::Kind::Ranking }, lead, false)
     });
     context! {
         lead => lead.map(describe),
@@ -149,7 +161,7 @@ fn warnings(view: &View) -> Vec<String> {
     let failed = view.summary.has_failures() && view.summary.has_timings();
     let keys = grave.map(|caveat| format!("warning.{}", caveat.kind)).chain(failed.then(|| "warning.failures".into()));
     let words = &view.words;
-    let has_prose = words.title.is_some() || words.question.is_some() || words.notes.is_some();
+    let has_prose = words.title.is_some() || words.question.is_some() || words.prose().next().is_some();
     let sets = view.changes().map(|set| view.markdown.name(&text::shorten(set, 100)));
     let changed = (view.changes().next().is_some() && has_prose)
         .then(|| view.markdown.say("warning.changed", context! { changes => view.markdown.list(sets) }));
@@ -163,6 +175,19 @@ fn unsupported(view: &View) -> Option<String> {
         Vec::from_iter((0..lead.cases.len()).filter(|case| lead.cases[*case].status == CaseStatus::Unsupported));
     let names = language.list(view.names(language, view.lead, &cases));
     (!cases.is_empty() && !lead.ranking.is_empty()).then(|| language.say("warning.unsupported", context! { names }))
+}
+
+fn claims(view: &View) -> impl Iterator<Item = String> {
+    let language = &view.markdown;
+    view.summary.claims.iter().map(move |claim| {
+        let values = context! {
+            verdict => claim.verdict.to_string(),
+            word => language.word(&format!("claim.{}", claim.verdict)),
+            text => &claim.text,
+            evidence => Value::from_safe_string(findings::evidence(view, language, claim)),
+        };
+        language.say("opening.claim-item", values)
+    })
 }
 
 fn casualties(view: &View) -> Value {

@@ -1,6 +1,5 @@
 //! Keeps a user's text as text: in a terminal, in Markdown of any dialect, and past Liquid and Hugo's shortcodes.
 
-use std::fmt::Write;
 use unicode_width::UnicodeWidthStr;
 
 /// Makes text safe to show: each character that could steer a terminal, or hide or reorder text, becomes a visible sign.
@@ -42,30 +41,65 @@ pub fn pad(text: &str, width: usize, right_aligned: bool) -> String {
 
 /// One line of Markdown that reads as `text`, in a paragraph, a heading, a table or a link.
 ///
-/// Dialects differ on what a backslash escapes, and template engines ignore it, so the doubtful cases are entities.
+/// It is escaped only where some dialect would act on it. Template engines ignore a backslash, so a brace is an entity.
 pub fn markdown(text: &str) -> String {
-    let chars: Vec<char> = line(text).trim().chars().collect();
-    let leading_digits = chars.iter().take_while(|c| c.is_ascii_digit()).count();
+    let line = line(text);
+    let text = line.trim();
     let mut escaped = String::with_capacity(text.len());
-    for (place, &c) in chars.iter().enumerate() {
-        let (before, after) = (place.checked_sub(1).map(|place| chars[place]), chars.get(place + 1).copied());
-        let in_word = before.is_some_and(char::is_alphanumeric) && after.is_some_and(char::is_alphanumeric);
-        let numbers_a_list = place > 0 && place == leading_digits && matches!(after, None | Some(' '));
-        let _ = match c {
-            '&' => escaped.write_str("&amp;"),
-            '<' => escaped.write_str("&lt;"),
-            '>' => escaped.write_str("&gt;"),
-            '_' | '\'' if in_word => escaped.write_char(c),
-            '*' | '_' | '#' => write!(escaped, "\\{c}"),
-            '-' | '.' if before == Some(c) || after == Some(c) => write!(escaped, "\\{c}"),
-            '-' | '+' if place == 0 => write!(escaped, "\\{c}"),
-            '.' | ')' if numbers_a_list => write!(escaped, "\\{c}"),
-            ':' | '=' if place == 0 => write!(escaped, "&#{};", c as u32),
-            '\\' | '`' | '[' | ']' | '{' | '}' | '|' | '~' | '$' | '"' | '\'' => write!(escaped, "&#{};", c as u32),
-            _ => escaped.write_char(c),
-        };
+    let keeps_brackets = has_harmless_brackets(text);
+    for (place, c) in text.char_indices() {
+        let (before, after) = (&text[..place], &text[place + c.len_utf8()..]);
+        match c {
+            '&' if after.starts_with(|c: char| c.is_alphanumeric() || c == '#') || after.is_empty() => {
+                escaped += "&amp;"
+            }
+            '<' if !after.starts_with(|c: char| c == ' ' || c.is_ascii_digit()) || before.ends_with('{') => {
+                escaped += "&lt;"
+            }
+            '{' if !is_placeholder(before, after) => escaped += "&#123;",
+            '[' | ']' if keeps_brackets => escaped.push(c),
+            _ if is_markup(before, c, after) => escaped.extend(['\\', c]),
+            _ => escaped.push(c),
+        }
     }
     escaped
+}
+
+fn is_markup(before: &str, c: char, after: &str) -> bool {
+    let in_word = before.ends_with(char::is_alphanumeric) && after.starts_with(char::is_alphanumeric);
+    let starts_word = before.is_empty() || before.ends_with(' ');
+    let ends_word = after.is_empty() || after.starts_with(' ');
+    let numbers_a_list = !before.is_empty() && before.bytes().all(|byte| byte.is_ascii_digit()) && ends_word;
+    match c {
+        '_' | '\'' => !in_word,
+        '#' => {
+            starts_word
+                && (after.trim_start_matches('#').is_empty()
+                    || before.is_empty() && (ends_word || after.starts_with('#')))
+        }
+        '-' | '.' if before.ends_with(c) || after.starts_with(c) => true,
+        '-' | '+' => before.is_empty() && !after.starts_with(|c: char| c.is_ascii_digit()),
+        '.' | ')' => numbers_a_list,
+        ':' | '=' => before.is_empty(),
+        '>' => before.is_empty() || before.ends_with('>'),
+        '~' => !starts_word || !after.starts_with(|c: char| c == '/' || c.is_alphanumeric()),
+        '*' | '\\' | '`' | '[' | ']' | '|' | '$' | '"' => true,
+        _ => false,
+    }
+}
+
+/// As in `{file}`, which no engine takes for its own.
+fn is_placeholder(before: &str, after: &str) -> bool {
+    let name = after.split_once('}').map(|(name, _)| name);
+    !before.is_empty() && !before.ends_with('{') && name.is_some_and(|name| name.chars().all(char::is_alphanumeric))
+}
+
+/// They are in pairs, as in `[0.9, 1.1]`, and nothing around them makes a link, a footnote or a box to tick.
+fn has_harmless_brackets(text: &str) -> bool {
+    let brackets = text.replace(|c| c != '[' && c != ']', "");
+    brackets.replace("[]", "").is_empty()
+        && !text.starts_with('[')
+        && !["](", "][", "]:", "]{", "[^"].iter().any(|link| text.contains(link))
 }
 
 /// As [`markdown`], for the middle of a sentence, where the spaces at its ends matter.
@@ -78,8 +112,15 @@ pub fn markdown_in_sentence(text: &str) -> String {
 /// `text` in the code font. Where dialects would disagree about a code span, it is plain text instead.
 pub fn code(text: &str) -> String {
     let text = line(text);
-    let doubtful = text.contains(['`', '|', '\\', '<']) || text.contains("{{") || text.contains("{%");
-    if doubtful || text.trim().is_empty() { markdown(&text) } else { format!("`{}`", text.trim()) }
+    let stages: Vec<&str> = text.trim().split(" | ").collect();
+    let is_doubtful = |stage: &&str| {
+        stage.contains(['`', '|', '\\', '<'])
+            || stage.contains("{{")
+            || stage.contains("{%")
+            || stage.trim() != *stage
+            || stage.is_empty()
+    };
+    if stages.iter().any(is_doubtful) { markdown(&text) } else { format!("`{}`", stages.join("` \\| `")) }
 }
 
 /// A fenced block that nothing in `text` can close.
@@ -118,13 +159,21 @@ mod tests {
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), cases: 2000, ..Default::default() })]
         #[test]
-        fn escaped_text_reads_back_as_itself(text in r#"[-+*_#=:.)(!\[\]{}%<>&|~`$"\\ a1가\x00\x1b\n]{1,8}"#) {
+        fn escaped_text_reads_back_as_itself(text in r#"[-+*_#=:.)(!\[\]{}%<>&|~`$"\\ a1/가\x00\x1b\n]{1,8}"#) {
             for escaped in [markdown(&text), code(&text)] {
                 prop_assert_eq!(read_back(&escaped), Some(line(&text).trim().to_owned()));
-                let is_live = escaped.contains("{{") || escaped.contains("{%") || escaped.contains('|');
+                let is_live = escaped.contains("{{") || escaped.contains("{%") || escaped.replace("\\|", "").contains('|');
                 prop_assert!(!is_live);
             }
         }
+    }
+
+    #[test]
+    fn harmless_text_is_left_as_it_is() {
+        for text in ["2.00× [1.90, 2.10]", "#8 and c#", "wc -l {file} > ~/out", "<1% & >99%", "it's a_b"] {
+            assert_eq!(markdown(text), text);
+        }
+        assert_eq!(code("wc --version | head -n 1"), "`wc --version` \\| `head -n 1`");
     }
 
     #[test]

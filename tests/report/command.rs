@@ -1,6 +1,7 @@
 //! `labrun report`, and the index of an evidence folder.
 
 use crate::scripted::*;
+use labrun::record::list_labs;
 use labrun::report::write_index;
 use std::fs;
 
@@ -73,7 +74,7 @@ fn the_index_has_the_latest_finished_answer_and_every_host_and_passes_over_damag
         store(&record, evidence.path());
     }
     store(&scan(), evidence.path()).write("run.json", b"{").unwrap();
-    write_index(evidence.path()).unwrap();
+    write_index(evidence.path(), &list_labs(evidence.path()).unwrap()).unwrap();
     let index = fs::read_to_string(evidence.path().join("README.md")).unwrap();
     for part in ["*Which &#124; one?*", "`a` is 3.00× as fast as `b`", "[old](scan/2024-01-01T000000Z-old/)", "[torn]"]
     {
@@ -86,6 +87,6 @@ fn a_readme_that_labrun_did_not_write_is_left_alone() {
     let evidence = tempfile::tempdir().unwrap();
     store(&scan(), evidence.path());
     fs::write(evidence.path().join("README.md"), "mine").unwrap();
-    write_index(evidence.path()).unwrap();
+    write_index(evidence.path(), &list_labs(evidence.path()).unwrap()).unwrap();
     assert_eq!(fs::read(evidence.path().join("README.md")).unwrap(), b"mine");
 }

@@ -23,7 +23,7 @@ const FUEL_OF_A_FIGURE: u64 = 100;
 const FUEL_OF_A_BLOCK: u64 = 2000;
 
 /// A run being written up, and what has been placed in the text so far.
-pub struct Desk {
+pub struct Writeup {
     pub view: View,
     /// `--only` or `--set` changed the lab, so a name that is missing may just have been left out.
     is_narrowed: bool,
@@ -36,12 +36,14 @@ pub struct Placed {
     pub charts: BTreeMap<String, String>,
     tables: HashSet<(table::Kind, usize)>,
     sources: HashSet<String>,
+    /// What a call means where its arguments leave the scenario open.
+    default_scenario: usize,
 }
 
-impl Desk {
-    pub fn new(view: View) -> Arc<Desk> {
+impl Writeup {
+    pub fn new(view: View) -> Arc<Writeup> {
         let is_narrowed = !view.header.only.is_empty() || view.changes().next().is_some();
-        Arc::new(Desk { view, is_narrowed, placed: Mutex::default() })
+        Arc::new(Writeup { view, is_narrowed, placed: Mutex::default() })
     }
 
     pub fn placed(&self) -> MutexGuard<'_, Placed> {
@@ -53,7 +55,8 @@ impl Desk {
     }
 
     fn select(&self, state: &State, arguments: &Kwargs, fuel: u64) -> Result<Option<Selection>, Error> {
-        let selection = self.found(Selection::new(&self.view, arguments))?;
+        let default = self.placed().default_scenario;
+        let selection = self.found(Selection::new(&self.view, default, arguments))?;
         let outcome = selection.as_ref().map(|selection| &self.view.summary.scenarios[selection.scenario]);
         let size = outcome.map_or(0, |outcome| outcome.cases.len() + outcome.rounds as usize);
         state.consume_fuel(fuel + ((size + self.view.scenarios().len()) / CASES_A_FUEL) as u64)?;
@@ -97,83 +100,93 @@ impl Desk {
     }
 
     /// Adds the names that notes can use.
-    pub fn equip(self: &Arc<Self>, engine: &mut Environment<'static>) {
-        let desk = self.clone();
+    pub fn equip(self: &Arc<Self>, engine: &mut Environment<'static>, default_scenario: usize) {
+        self.placed().default_scenario = default_scenario;
+        let writeup = self.clone();
         engine.add_function("case", move |state: &State, name: &str, arguments: Kwargs| -> Result<Value, Error> {
-            let selection = desk.select(state, &arguments, FUEL_OF_A_FIGURE)?;
-            Ok(live::case(&desk.view, desk.named(selection.as_ref(), name)?))
+            let selection = writeup.select(state, &arguments, FUEL_OF_A_FIGURE)?;
+            Ok(live::case(&writeup.view, writeup.named(selection.as_ref(), name)?))
         });
-        let desk = self.clone();
+        let writeup = self.clone();
         engine.add_function(
             "compare",
             move |state: &State, a: &str, b: &str, arguments: Kwargs| -> Result<Value, Error> {
-                let selection = desk.select(state, &arguments, FUEL_OF_A_FIGURE)?;
-                Ok(live::comparison(&desk.view, desk.named(selection.as_ref(), a)?, desk.named(selection.as_ref(), b)?))
+                let selection = writeup.select(state, &arguments, FUEL_OF_A_FIGURE)?;
+                Ok(live::comparison(
+                    &writeup.view,
+                    writeup.named(selection.as_ref(), a)?,
+                    writeup.named(selection.as_ref(), b)?,
+                ))
             },
         );
-        let desk = self.clone();
+        let writeup = self.clone();
         engine.add_function("result", move |state: &State, arguments: Kwargs| -> Result<Value, Error> {
-            let selection = desk.select(state, &arguments, FUEL_OF_A_BLOCK)?;
-            Ok(live::result(&desk.view, selection.map(|selection| selection.scenario)))
+            let selection = writeup.select(state, &arguments, FUEL_OF_A_BLOCK)?;
+            Ok(live::result(&writeup.view, selection.map(|selection| selection.scenario)))
         });
-        let desk = self.clone();
+        let writeup = self.clone();
         engine.add_function("source", move |state: &State, name: &str| -> Result<Value, Error> {
             state.consume_fuel(FUEL_OF_A_BLOCK)?;
-            let listing = desk.found(source::named(&desk.view, name))?.flatten();
-            Ok(desk.block(listing.and_then(|listing| desk.source(listing, false)), false))
+            let listing = writeup.found(source::named(&writeup.view, name))?.flatten();
+            Ok(writeup.block(listing.and_then(|listing| writeup.source(listing, false)), false))
         });
         self.add_lists(engine);
         self.add_blocks(engine, "", false);
         engine.add_filter("number", super::figures::number);
         engine.add_global("host", live::host(&self.view));
         engine.add_global("margin", super::answer::margin(&self.view));
-        let desk = self.clone();
-        engine.add_function("summary", move || Value::from(Serde(&desk.view.summary)));
+        let writeup = self.clone();
+        engine.add_function("summary", move || Value::from(Serde(&writeup.view.summary)));
     }
 
     /// Adds what only the report's own template needs.
     pub fn equip_for_report(self: &Arc<Self>, engine: &mut Environment<'static>) {
         self.add_blocks(engine, "optional_", true);
-        let desk = self.clone();
+        let writeup = self.clone();
         engine.add_function("say", move |key: &str, values: Option<Value>| {
-            desk.view.markdown.phrase(key, values.unwrap_or_else(|| context! {}))
+            writeup.view.markdown.phrase(key, values.unwrap_or_else(|| context! {}))
         });
     }
 
     fn add_lists(self: &Arc<Self>, engine: &mut Environment<'static>) {
-        let desk = self.clone();
+        let writeup = self.clone();
         engine.add_function(
             "cases",
             move |state: &State, name: Option<&str>, arguments: Kwargs| -> Result<Value, Error> {
-                let Some(selection) = desk.select(state, &arguments, 0)? else { return Ok(Vec::<Value>::new().into()) };
-                let cases = desk.found(selection.cases(&desk.view, name))?.unwrap_or_default();
+                let Some(selection) = writeup.select(state, &arguments, 0)? else {
+                    return Ok(Vec::<Value>::new().into());
+                };
+                let cases = writeup.found(selection.cases(&writeup.view, name))?.unwrap_or_default();
                 state.consume_fuel(FUEL_OF_A_FIGURE * cases.len() as u64)?;
-                Ok(cases.into_iter().map(|case| live::case(&desk.view, Ok((selection.scenario, case)))).collect())
+                Ok(cases.into_iter().map(|case| live::case(&writeup.view, Ok((selection.scenario, case)))).collect())
             },
         );
-        let desk = self.clone();
+        let writeup = self.clone();
         engine.add_function("scenarios", move |state: &State, arguments: Kwargs| -> Result<Value, Error> {
-            let scenarios = desk.select(state, &arguments, 0)?.map(|selection| selection.allowed).unwrap_or_default();
+            let scenarios =
+                writeup.select(state, &arguments, 0)?.map(|selection| selection.allowed).unwrap_or_default();
             state.consume_fuel(FUEL_OF_A_FIGURE * scenarios.len() as u64)?;
-            Ok(scenarios.into_iter().map(|scenario| live::result(&desk.view, Some(scenario))).collect())
+            Ok(scenarios.into_iter().map(|scenario| live::result(&writeup.view, Some(scenario))).collect())
         });
     }
 
     fn add_blocks(self: &Arc<Self>, engine: &mut Environment<'static>, prefix: &str, optional: bool) {
-        let desk = self.clone();
+        let writeup = self.clone();
         engine.add_function(
             format!("{prefix}chart"),
             move |state: &State, kind: &str, arguments: Kwargs| -> Result<Value, Error> {
-                let (kind, selection) = (kind_of("chart", kind)?, desk.select(state, &arguments, FUEL_OF_A_BLOCK)?);
-                Ok(desk.block(selection.and_then(|selection| desk.chart(kind, selection.scenario, optional)), optional))
+                let (kind, selection) = (kind_of("chart", kind)?, writeup.select(state, &arguments, FUEL_OF_A_BLOCK)?);
+                Ok(writeup
+                    .block(selection.and_then(|selection| writeup.chart(kind, selection.scenario, optional)), optional))
             },
         );
-        let desk = self.clone();
+        let writeup = self.clone();
         engine.add_function(
             format!("{prefix}table"),
             move |state: &State, kind: &str, arguments: Kwargs| -> Result<Value, Error> {
-                let (kind, selection) = (kind_of("table", kind)?, desk.select(state, &arguments, FUEL_OF_A_BLOCK)?);
-                Ok(desk.block(selection.and_then(|selection| desk.table(kind, selection.scenario, optional)), optional))
+                let (kind, selection) = (kind_of("table", kind)?, writeup.select(state, &arguments, FUEL_OF_A_BLOCK)?);
+                Ok(writeup
+                    .block(selection.and_then(|selection| writeup.table(kind, selection.scenario, optional)), optional))
             },
         );
     }

@@ -24,8 +24,8 @@ fn matches(params: &[Param], key: &str, wanted: &str) -> bool {
 }
 
 impl Selection {
-    /// What the arguments leave open is as in the lead scenario, as far as possible.
-    pub fn new(view: &View, arguments: &Kwargs) -> Result<Selection, Error> {
+    /// What the arguments leave open is as in the scenario `default`, as far as possible.
+    pub fn new(view: &View, default: usize, arguments: &Kwargs) -> Result<Selection, Error> {
         let plans = view.scenarios();
         let mut scenarios: Vec<usize> = (0..plans.len()).collect();
         let scenario_params = || plans.iter().flat_map(|plan| &plan.params);
@@ -65,7 +65,7 @@ impl Selection {
             }
         }
         let scenario =
-            scenarios.iter().copied().min_by_key(|index| (view.distance(view.lead, *index), *index != view.lead));
+            scenarios.iter().copied().min_by_key(|index| (view.distance(default, *index), *index != default));
         Ok(Selection {
             scenario: scenario.ok_or_else(|| unknown("scenario", "", [""; 0]))?,
             allowed: scenarios,

@@ -1,5 +1,6 @@
 //! One HTML page, `SLUG.html`, that holds its charts and data and fetches nothing.
 
+use super::html_table::with_labelled_cells;
 use super::{Edition, Post, links};
 use crate::report::templates::{Templates, explain};
 use anyhow::Result;
@@ -58,8 +59,8 @@ fn body(post: &Post) -> String {
         other => other,
     });
     let mut html = String::new();
-    pulldown_cmark::html::push_html(&mut html, events);
-    html.replace("<table>", "<div class=\"table\" tabindex=\"0\"><table>").replace("</table>", "</table></div>")
+    pulldown_cmark::html::push_html(&mut html, with_labelled_cells(events).into_iter());
+    html
 }
 
 fn data(kind: &str, bytes: &[u8]) -> String {

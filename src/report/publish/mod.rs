@@ -2,6 +2,7 @@
 
 mod devto;
 mod html;
+mod html_table;
 mod hugo;
 mod hugo_site;
 mod jekyll;
@@ -12,6 +13,7 @@ mod post;
 mod screen;
 
 pub use post::Post;
+pub use screen::screen;
 
 use super::templates::Templates;
 use super::{links, text};

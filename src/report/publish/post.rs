@@ -1,10 +1,9 @@
 //! What is published, in no format yet.
 
 use super::owned::Owner;
-use super::screen::screen;
 use crate::analysis::summarize;
-use crate::record::{Folder, HEADER_FILE, LabFiles, Record, slug};
-use crate::report::compare::{self, COMPARISON_FILE};
+use crate::record::{HEADER_FILE, LabFiles, Record, slug};
+use crate::report::compare::{self, COMPARISON_FILE, Scene};
 use crate::report::language::Language;
 use crate::report::templates::Templates;
 use crate::report::{Rendered, SUMMARY_FILE, render, summary_json, text};
@@ -41,31 +40,25 @@ impl Post {
         slug(name.to_lowercase().trim_start_matches(|c: char| !c.is_alphanumeric()))
     }
 
-    /// The report of a run, rendered afresh, with the record that it came from. Nothing else in the folder is taken.
-    pub fn of_run(folder: &Folder, templates: Option<&Path>, allowed: &[String]) -> Result<Post> {
-        let record = Record::load(folder)?;
-        screen(folder, &record, allowed)?;
-        let summary = summarize(&record);
-        let report = render(&record, &summary, templates)?;
-        let mut files = record.files(folder);
+    /// The report of a run, rendered afresh, with the `files` that its record came from.
+    pub fn of_run(record: &Record, mut files: LabFiles, templates: Option<&Path>) -> Result<Post> {
+        let summary = summarize(record);
+        let report = render(record, &summary, templates)?;
         files.insert(SUMMARY_FILE.to_owned(), summary_json(&summary).into_bytes());
         let language = Language::load(&record.words().language, &Templates::new(templates)?)?;
-        let (name, date) = (&record.header.plan.name, record.header.started);
-        Post::new(name, date, report, &record, &language, files).with_archive(&language, HEADER_FILE, LabFiles::new())
+        let post = Post::new(&record.header.plan.name, record.header.started, report, record, &language, files);
+        post.with_archive(&language, HEADER_FILE, LabFiles::new())
     }
 
-    /// A comparison, rendered afresh from the records that its folder keeps. Only the archive holds those.
-    pub fn of_comparison(folder: &Folder, templates: Option<&Path>, allowed: &[String]) -> Result<Post> {
-        let templates = Templates::new(templates)?;
-        let (scene, sources) = compare::load(&[folder.path().to_owned()], None, &templates)?;
-        for (run, source) in scene.runs.iter().zip(&sources) {
-            screen(source, &run.record, allowed)?;
-        }
-        let report = compare::render(&scene, &templates)?;
-        let files = LabFiles::from([(COMPARISON_FILE.to_owned(), compare::json(&scene).into_bytes())]);
+    /// A comparison, rendered afresh. Only the archive holds the `copies` of its runs.
+    pub fn of_comparison(scene: &Scene, copies: LabFiles, templates: &Templates) -> Result<Post> {
+        let report = compare::render(scene, templates)?;
+        let files = LabFiles::from([(COMPARISON_FILE.to_owned(), compare::json(scene).into_bytes())]);
         let mut post = Post::new(&scene.name(), scene.date(), report, &scene.runs[0].record, &scene.language, files);
+        // Those are the first run's own, and might give the comparison its address.
+        post.front_matter.retain(|key, _| !["url", "slug", "permalink", "aliases", "title"].contains(&key.as_str()));
         post.authors_files.extend(scene.runs.iter().flat_map(|run| run.record.authors_files().into_keys()));
-        post.with_archive(&scene.language, COMPARISON_FILE, compare::copies(&scene, &sources))
+        post.with_archive(&scene.language, COMPARISON_FILE, copies)
     }
 
     fn new(
