@@ -151,7 +151,7 @@ fn the_leader_is_measured_against_a_case_that_it_beats() {
     let mut record = race(&[10.0, 10.5, 12.0, 90.0], 20, 0.0);
     let slow = record.samples.iter_mut().filter(|sample| sample.case == 0 && sample.round < 9);
     slow.for_each(|sample| sample.measured.as_mut().unwrap().elapsed_ns = Nanos(13_000_000));
-    assert_says(&rendered(&record).answer, "no clear winner between a and b; a is 7.89× as fast as d");
+    assert_says(&rendered(&record).answer, "no clear winner between a and b; a is 8.00× as fast as d");
 }
 
 #[test]

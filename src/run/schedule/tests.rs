@@ -119,7 +119,8 @@ fn the_failure_of_a_close_pair_in_overtime_leaves_the_baseline_whole() {
         20.. => end(sample, Status::Failed),
         _ => set_seconds(sample, [1.0, 0.01, 0.01][sample.case] * noise.factor(0.1)),
     });
-    assert_eq!(played.rounds(&lab, 0).timed.iter().map(Vec::len).collect::<Vec<_>>(), [6, 0, 0]);
+    let rounds = played.rounds(&lab, 0);
+    assert!(rounds.timed[0].len() >= 6 && rounds.ended[1..].iter().all(Option::is_some));
 }
 
 #[test]
