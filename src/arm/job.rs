@@ -1,11 +1,10 @@
 //! What the runner and a worker say to each other: one line of JSON each time.
 
-use super::Input;
+use super::{FunctionJob, Input};
 use crate::fault::Fault;
 use crate::model::command::{ExitCodes, Invocation};
 use crate::model::{AnswerFrom, Kind, Measured, WarmBy, Workload};
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 /// Sent after [`Reply::Ready`] and [`Reply::Reset`], once the runner has done its part.
@@ -32,7 +31,7 @@ impl Job {
 pub enum Task {
     BuiltIn(Box<BuiltInJob>),
     Command(CommandJob),
-    Python(PythonJob),
+    Function(FunctionJob),
     Load(Input, WarmBy),
     /// Only opens a file, to try a read-only view.
     Open(PathBuf),
@@ -56,20 +55,6 @@ pub struct CommandJob {
     pub exit_codes: ExitCodes,
     pub expects_daemon: bool,
     /// More output than this is taken to be endless.
-    pub output_limit: u64,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct PythonJob {
-    /// The interpreter and its environment.
-    pub invocation: Invocation,
-    pub dir: PathBuf,
-    pub script: PathBuf,
-    pub function: String,
-    /// Each is passed if the function names it.
-    pub arguments: BTreeMap<String, serde_json::Value>,
-    /// The arguments that the function or `setup` must name.
-    pub required: Vec<String>,
     pub output_limit: u64,
 }
 

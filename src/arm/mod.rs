@@ -3,22 +3,24 @@
 //! The runner starts labrun again with a [`Job`]. That worker gets ready, says so, waits while the runner
 //! sets the cache state, does the job under the timer, and sends a [`Reply`].
 
+pub mod answer;
 mod buffer;
 mod builtin;
 mod command;
 mod direct;
 mod disks;
 mod filler;
+mod function;
 mod input;
 mod job;
 mod launcher;
 mod meter;
 mod method;
 mod output;
-mod python;
 mod reference;
 mod route;
 mod trace;
+mod tree;
 mod usage;
 mod verify;
 mod view;
@@ -28,8 +30,9 @@ mod worker;
 
 pub use command::condense;
 pub use direct::alignment as direct_alignment;
+pub use function::FunctionJob;
 pub use input::Input;
-pub use job::{BuiltInJob, CommandJob, GO, Job, ProgramFailed, PythonJob, Reply, Task, Unsupported};
+pub use job::{BuiltInJob, CommandJob, GO, Job, ProgramFailed, Reply, Task, Unsupported};
 pub use reference::{Reference, reference};
 pub use trace::{count_calls, strace_arguments};
 pub use verify::{Output, verify_copy, verify_write};

@@ -1,6 +1,6 @@
 //! The one place around a timed region, for every kind of arm, where the scheduler's and the disks' counters are read.
 
-use super::disks;
+use super::{disks, tree};
 use crate::model::{Counters, Device, Kind, Region, RunQueue, Scope, Ticks};
 use crate::units::Nanos;
 use nix::time::ClockId;
@@ -71,7 +71,7 @@ impl Tasks {
         let mut tasks = Tasks::default();
         let processes = match scope {
             Scope::Worker => Vec::from_iter(Process::myself()),
-            Scope::Children => descendants(),
+            Scope::Children => tree::descendants(),
         };
         for process in processes {
             for thread in process.tasks().into_iter().flatten().flatten() {
@@ -87,19 +87,6 @@ impl Tasks {
         }
         tasks
     }
-}
-
-fn descendants() -> Vec<Process> {
-    let mut found = Vec::from_iter(Process::myself());
-    let mut next = 0;
-    while let Some(parent) = found.get(next) {
-        let ids =
-            parent.tasks().into_iter().flatten().flatten().flat_map(|thread| thread.children().unwrap_or_default());
-        let children: Vec<Process> = ids.filter_map(|id| Process::new(id as i32).ok()).collect();
-        found.extend(children);
-        next += 1;
-    }
-    found.into_iter().skip(1).collect()
 }
 
 /// What the tasks that are there `after` have added, together. `None` if there is none.

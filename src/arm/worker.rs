@@ -2,7 +2,7 @@
 
 use super::job::{Job, Reply, Task};
 use super::usage::Stopwatch;
-use super::{builtin, command, python, view};
+use super::{builtin, command, function, view};
 use crate::cache;
 use crate::fault::{Fault, Result, bail, ensure};
 use crate::model::{Kind, Measured};
@@ -28,25 +28,23 @@ pub fn serve() -> Result<()> {
     nix::sys::prctl::set_pdeathsig(Signal::SIGTERM)?;
     let job: Job = serde_json::from_str(&hear()?)?;
     match perform(&job) {
-        Ok(Some(measured)) => say(&Reply::Done(Box::new(measured))),
-        Ok(None) => Ok(()),
+        Ok(measured) => say(&Reply::Done(Box::new(measured))),
         Err(fault) => say(&Reply::Fault(fault)),
     }
 }
 
-/// `None` where the Python harness has replied for itself.
-fn perform(job: &Job) -> Result<Option<Measured>> {
+fn perform(job: &Job) -> Result<Measured> {
     view::enter(&job.read_only)?;
     pin(&job.cpus)?;
     super::disks::choose(&job.places);
     let wait_for_go = || Ok(say(&Reply::Ready).and_then(|()| hear().map(drop))?);
     match &job.task {
-        Task::BuiltIn(arm) => Ok(Some(builtin::sample(arm, job.kind, wait_for_go)?)),
-        Task::Command(arm) => Ok(Some(command::sample(arm, job.kind, wait_for_go)?)),
-        Task::Python(arm) => Ok(python::sample(arm, job.kind).map(|()| None)?),
+        Task::BuiltIn(arm) => Ok(builtin::sample(arm, job.kind, wait_for_go)?),
+        Task::Command(arm) => Ok(command::sample(arm, job.kind, wait_for_go)?),
+        Task::Function(arm) => function::sample(arm, job.kind),
         Task::Open(path) => {
             std::fs::File::open(path)?;
-            Ok(Some(Measured::default()))
+            Ok(Measured::default())
         }
         Task::Load(input, recipe) => {
             let files: Vec<_> = input.files()?.into_iter().map(|file| file.path).collect();
@@ -56,7 +54,7 @@ fn perform(job: &Job) -> Result<Option<Measured>> {
                 Err(error) if error.kind() == ErrorKind::Unsupported => bail!(Fault::Unsupported(error.to_string())),
                 loaded => loaded?,
             }
-            Ok(Some(stopwatch.stop()?))
+            Ok(stopwatch.stop()?)
         }
     }
 }

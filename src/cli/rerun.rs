@@ -37,13 +37,17 @@ pub fn run(Args { run, yes, mut flags }: Args) -> Outcome {
     let record = Record::load(&folder).usage()?;
     let header = &record.header;
     let given = flags.edits.overrides();
+    // The labrun that wrote format 1 timed the first call of every function.
+    let has_functions = header.plan.experiment.cases().any(|case| case.settings.function().is_some());
+    let as_it_was = (header.format == 1 && has_functions).then(|| "calls=first".to_owned());
+    let stored: Vec<String> = header.overrides.iter().cloned().chain(as_it_was).collect();
     let overrides = Overrides {
-        set: header.overrides.iter().cloned().chain(given.set).collect(),
+        set: stored.iter().cloned().chain(given.set).collect(),
         only: if given.only.is_empty() { header.only.clone() } else { given.only },
     };
     let (files, machine) = (kept_files(&record).usage()?, Machine::from(&flags.host()?));
     let mut lab = Lab::from_kept(&header.lab_file, &files, &overrides, machine).usage()?;
-    let is_given = |place: &Place| place.set_by.is_some_and(|index| index >= header.overrides.len());
+    let is_given = |place: &Place| place.set_by.is_some_and(|index| index >= stored.len());
     refuse_places(lab.places().iter().filter(|place| !is_given(place) && !place.may_be_built)).usage()?;
     vet::vet_claims(&lab, &flags)?;
     stay_out_of(&folder, &record, &lab, &mut flags).usage()?;

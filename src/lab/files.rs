@@ -1,5 +1,6 @@
 //! Gathers the files that go into the evidence with a lab: its prose, the source that it runs, and what it includes.
 
+mod functions;
 mod imports;
 mod scripts;
 mod syntax;
@@ -9,8 +10,8 @@ pub use syntax::means_the_same;
 use super::keys::{Keyed, lab};
 use super::problem::{At, Checked};
 use super::sweep::{Axis, Choice};
-use crate::model::command::{as_text, fill, mentions, possible_names};
-use crate::model::{EntryPoint, Function, OwnCode, Plan};
+use crate::model::Plan;
+use crate::model::command::{as_text, fill, possible_names};
 use crate::record::LabFiles;
 use crate::units::{Bytes, MIB};
 use std::collections::{BTreeSet, HashMap};
@@ -39,27 +40,8 @@ pub fn gather(dir: &Path, keyed: &Keyed, groups: &[Vec<Axis>], plan: &mut Plan) 
     for item in keyed.entry(lab::INCLUDE).map_or(&[][..], |include| include.node.items()) {
         gatherer.include(item.text("include")?.trim(), item.at)?;
     }
-    let choices = || groups.iter().flatten().flatten();
-    let mut scripts = String::new();
-    for choice in choices().filter(|choice| choice.is(Function::python)) {
-        let EntryPoint { source: script, function } = &super::value::typed(&choice.param);
-        let source = gatherer.keep_source(Path::new(script), choice.at)?;
-        if !has_word(&source, function) && !source.contains("import *") {
-            return choice.at.refuse(
-                format!("{script} has no function `{function}`"),
-                super::problem::suggest(function, defined_names(&source)),
-            );
-        }
-        scripts += &source;
-    }
-    if let Some(unused) =
-        choices().find(|choice| choice.is(OwnCode::params) && !could_be_used(choice, &scripts, choices()))
-    {
-        return unused.key_at.refuse(
-            format!("nothing uses `{}` here", unused.param.key),
-            "no Python function names it: remove it, or add it to the function",
-        );
-    }
+    let choices: Vec<&Choice> = groups.iter().flatten().flatten().collect();
+    functions::keep_and_check(&mut gatherer, &choices, plan)?;
     for script in commands(plan).iter().flat_map(|command| scripts::run_by(command, dir)) {
         if is_inside(&script) {
             gatherer.keep_program(&script, At::default(), true)?;
@@ -197,22 +179,4 @@ pub fn kept_name(path: &Path) -> String {
 
 pub fn is_inside(path: &Path) -> bool {
     path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
-}
-
-fn words(source: &str) -> impl Iterator<Item = &str> {
-    source.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
-}
-
-fn has_word(source: &str, word: &str) -> bool {
-    words(source).any(|found| found == word)
-}
-
-fn defined_names(source: &str) -> impl Iterator<Item = &str> {
-    source.lines().filter_map(|line| words(line.strip_prefix("def ")?).next())
-}
-
-/// A first look, which runs nothing. The harness checks each function's real signature.
-fn could_be_used<'a>(param: &Choice, scripts: &str, mut all: impl Iterator<Item = &'a Choice>) -> bool {
-    let name = &param.param.key;
-    scripts.contains("**") || has_word(scripts, name) || all.any(|choice| mentions(&choice.param.written, name))
 }

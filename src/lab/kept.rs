@@ -3,7 +3,7 @@
 use super::files::{is_inside, kept_name};
 use super::node::{self, Entry, Node, Value, normal};
 use super::{Lab, Machine, Overrides, overrides};
-use crate::model::{Arm, EntryPoint, Function, Plan, Source};
+use crate::model::{Arm, Plan, Source};
 use crate::record::{LabFiles, variables_in};
 use anyhow::{Context, Result};
 use std::collections::BTreeSet;
@@ -116,10 +116,9 @@ fn point_at_kept_files(plan: &mut Plan, files: &LabFiles) {
         *prose = prose.take().map(|path| kept_name(Path::new(&path))).filter(|name| files.contains_key(name));
     }
     for case in plan.experiment.scenarios.iter_mut().flat_map(|scenario| &mut scenario.cases) {
-        if let Arm::Function(Function { python: EntryPoint { source: script, .. }, .. }) = &mut case.settings.arm
-            && !is_inside(Path::new(script))
-        {
-            *script = kept_name(Path::new(script));
+        let Arm::Function(function) = &mut case.settings.arm else { continue };
+        for entry in function.entries_mut().filter(|entry| !is_inside(Path::new(&entry.source))) {
+            entry.source = kept_name(Path::new(&entry.source));
         }
     }
 }

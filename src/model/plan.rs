@@ -68,7 +68,7 @@ impl Experiment {
             let code = match &case.settings.arm {
                 Arm::BuiltIn(_) => None,
                 Arm::Command(arm) => Some(arm.command.clone()),
-                Arm::Function(arm) => Some(format!("{} {}", arm.interpreter, arm.python)),
+                Arm::Function(arm) => Some(arm.as_command()),
             };
             case.settings.own_code().into_iter().flat_map(OwnCode::steps).cloned().chain(code)
         });

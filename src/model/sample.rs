@@ -195,6 +195,9 @@ pub struct Measured {
     pub first_call_ns: Option<Nanos>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub batch: Option<Batch>,
+    /// In the first sample of a Python function: the version of each installed package that it imported.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub packages: BTreeMap<String, String>,
     /// The size of `{out}`, or of all the files in it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub output_bytes: Option<Bytes>,

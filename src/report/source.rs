@@ -3,7 +3,7 @@
 use super::fields::unknown;
 use super::text;
 use super::view::View;
-use crate::model::{Arm, Case, Command, Function};
+use crate::model::{Arm, Case, Command};
 use minijinja::{Error, context};
 use std::collections::HashSet;
 
@@ -30,8 +30,8 @@ impl Listing {
 pub fn named(view: &View, name: &str) -> Result<Option<Listing>, Error> {
     let cases = || view.header.plan.experiment.cases();
     match cases().find(|case| case.arm == name).map(|case| (case, &case.settings.arm)) {
-        Some((_, Arm::Function(Function { python, .. }))) => {
-            Ok(file(view, &python.source).map(|whole| narrowed(whole, &python.function)))
+        Some((_, Arm::Function(arm))) => {
+            Ok(file(view, &arm.entry().source).map(|whole| narrowed(whole, &arm.entry().function)))
         }
         Some((case, Arm::Command(Command { command, .. }))) => Ok(script_of(view, case)
             .or_else(|| Some(Listing { title: name.to_owned(), language: "sh", text: command.clone() }))),
@@ -56,7 +56,7 @@ pub fn scripts(view: &View) -> Vec<Listing> {
 fn script_of(view: &View, case: &Case) -> Option<Listing> {
     match &case.settings.arm {
         Arm::BuiltIn(_) => None,
-        Arm::Function(arm) => file(view, &arm.python.source),
+        Arm::Function(arm) => file(view, &arm.entry().source),
         Arm::Command(arm) => shell_words::split(&arm.command).ok()?.iter().find_map(|word| file(view, word)),
     }
 }
@@ -72,10 +72,10 @@ fn file(view: &View, name: &str) -> Option<Listing> {
 
 /// The top-level definition of `function`, or the whole script where it has none.
 fn narrowed(script: Listing, function: &str) -> Listing {
-    let opening = format!("def {function}(");
-    let mut lines = script.text.lines().skip_while(|line| !line.starts_with(&opening));
+    let openings = ["def", "async def", "long long", "pub fn"].map(|start| format!("{start} {function}("));
+    let mut lines = script.text.lines().skip_while(|line| !openings.iter().any(|opening| line.starts_with(opening)));
     let Some(first) = lines.next() else { return script };
-    let body = lines.take_while(|line| line.is_empty() || line.starts_with([' ', '\t', ')', '#']));
+    let body = lines.take_while(|line| line.is_empty() || line.starts_with([' ', '\t', ')', '#', '{', '}']));
     let text = [first].into_iter().chain(body).collect::<Vec<_>>().join("\n");
     Listing { title: format!("{}:{function}", script.title), text, language: script.language }
 }

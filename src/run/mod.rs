@@ -4,6 +4,7 @@ mod answers;
 mod bench;
 mod checks;
 mod export;
+mod functions;
 mod inputs;
 mod kept;
 mod limits;
@@ -38,6 +39,7 @@ use crate::model::{Host, Plan, Settings};
 use crate::record::{FORMAT, Folder, Header, Recorder, Scrubber};
 use anyhow::{Result, ensure};
 use bench::Bench;
+use functions::Functions;
 use inputs::Inputs;
 use origin::Origin;
 use programs::Programs;
@@ -81,10 +83,12 @@ struct Places {
     one_fixture_at_a_time: bool,
     /// One for each `output_dir`.
     outputs: BTreeMap<String, Scratch>,
+    /// Built in the scratch folder.
+    functions: Functions,
 }
 
 impl Places {
-    /// Also checks the disk and runs the lab's `build`, all before anything is written to evidence.
+    /// Also checks the disk runs the lab's `build` and builds its functions, all before anything is written to evidence.
     fn ready(lab: &Lab, scratch: &std::path::Path, keep: bool, observer: &mut dyn Observer) -> Result<Places> {
         privacy::ensure_variables(lab)?;
         let scratch = Scratch::claim(scratch)?;
@@ -96,13 +100,14 @@ impl Places {
             observer.stage("building");
             Programs::new(&lab.dir).run_untimed("`build`", build, &BTreeMap::new())?;
         }
+        let functions = Functions::prepare(lab, scratch.path(), observer)?;
         let fit_together =
             DiskNeeds::of(lab, keep.then(|| scratch.kept()).as_deref()).ensure_room(lab, scratch.path())?;
         if !fit_together {
             observer
                 .notice("the fixtures do not fit on the disk together, so each is written again when its turn comes");
         }
-        Ok(Places { scratch, keep, one_fixture_at_a_time: !fit_together, outputs })
+        Ok(Places { scratch, keep, one_fixture_at_a_time: !fit_together, outputs, functions })
     }
 
     fn for_output(&self, settings: &Settings) -> &Scratch {
@@ -173,7 +178,8 @@ impl Run {
         for ((now, then), fixture) in facts.iter().zip(&self.header.fixtures).zip(&self.lab.plan.experiment.fixtures) {
             ensure!(now.blake3 == then.blake3, Refused(format!("the hash of fixture `{}` has changed", fixture.id)));
         }
-        let versions = programs.versions(&self.lab.plan.experiment, observer)?;
+        let mut versions = programs.versions(&self.lab.plan.experiment, observer)?;
+        versions.extend(self.places.functions.versions.iter().cloned());
         let hashes = programs.hashes(&self.lab.plan.experiment);
         let now = Header { fixtures: facts, versions, programs: hashes, ..self.header.clone() };
         if self.earlier.iter().all(Earlier::is_empty) {

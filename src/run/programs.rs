@@ -1,16 +1,16 @@
-//! Turns the user's commands and Python functions into jobs, and runs those that are not timed.
+//! Turns the user's commands into jobs, and runs those that are not timed.
 
 use super::Observer;
 use super::process::{Launch, Worker, nested_lock};
-use crate::arm::{CommandJob, Job, PythonJob, Task};
+use crate::arm::{CommandJob, Job, Task};
 use crate::fault::{self, Fault};
 use crate::interrupt;
 use crate::lab;
 use crate::model::command::{self, Invocation, Values};
-use crate::model::{AnswerFrom, Command, Experiment, Function, Measured, Settings, Timer};
+use crate::model::{AnswerFrom, Command, Experiment, Measured, Settings, Timer};
 use crate::record::Version;
 use crate::units::GIB;
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fs::File;
@@ -24,8 +24,6 @@ const VERSION_TIMEOUT: Duration = Duration::from_secs(60);
 
 pub struct Programs {
     dir: PathBuf,
-    /// Each `interpreter` as written, and the program behind any shim, or why there is none.
-    interpreters: BTreeMap<String, Result<String, String>>,
     read_only: Vec<PathBuf>,
 }
 
@@ -36,7 +34,7 @@ pub struct Files<'a> {
 }
 
 impl Files<'_> {
-    fn arguments(&self, settings: &Settings) -> BTreeMap<String, serde_json::Value> {
+    pub fn arguments(&self, settings: &Settings) -> BTreeMap<String, serde_json::Value> {
         let paths = self.fixture.map(|(path, _)| ("file", path)).into_iter().chain([("out", self.out)]);
         settings
             .own_code()
@@ -46,7 +44,7 @@ impl Files<'_> {
             .collect()
     }
 
-    fn output_limit(&self) -> u64 {
+    pub fn output_limit(&self) -> u64 {
         OUTPUT_LIMIT.saturating_add(self.fixture.map_or(0, |(_, size)| size.saturating_mul(OUTPUT_PER_INPUT)))
     }
 
@@ -55,7 +53,7 @@ impl Files<'_> {
     }
 }
 
-fn with_env(mut invocation: Invocation, settings: Option<&Settings>, values: &Values) -> Invocation {
+pub fn with_env(mut invocation: Invocation, settings: Option<&Settings>, values: &Values) -> Invocation {
     let own = settings
         .and_then(Settings::own_code)
         .into_iter()
@@ -67,7 +65,7 @@ fn with_env(mut invocation: Invocation, settings: Option<&Settings>, values: &Va
 
 impl Programs {
     pub fn new(lab_dir: &Path) -> Programs {
-        Programs { dir: lab_dir.to_owned(), interpreters: BTreeMap::new(), read_only: Vec::new() }
+        Programs { dir: lab_dir.to_owned(), read_only: Vec::new() }
     }
 
     /// From now on the user's code cannot change these.
@@ -90,26 +88,11 @@ impl Programs {
         Ok(Task::Command(CommandJob {
             invocation: with_env(invocation, Some(settings), &values),
             dir: self.dir.clone(),
-            answer: arm.answer,
+            answer: arm.own.answer.printed(),
             self_timed: arm.timer == Timer::Own,
             stdin: arm.stdin.as_ref().map(|path| lab::place(&self.dir, &command::fill(path, &values))),
             exit_codes: arm.exit_codes.clone(),
             expects_daemon: arm.own.daemon,
-            output_limit: files.output_limit(),
-        }))
-    }
-
-    pub fn function_task(&self, arm: &Function, settings: &Settings, files: &Files) -> Result<Task> {
-        let program = self.interpreters[&arm.interpreter].clone().map_err(|why| anyhow!(why))?;
-        let invocation = Invocation { words: vec![program], env: BTreeMap::new() };
-        let is_required = |name: &&String| !arm.own.shared_params.contains(name) && !settings.mentions(name);
-        Ok(Task::Python(PythonJob {
-            invocation: with_env(invocation, Some(settings), &files.values(settings)),
-            script: lab::place(&self.dir, &arm.python.source),
-            function: arm.python.function.clone(),
-            arguments: files.arguments(settings),
-            required: arm.own.params.keys().filter(is_required).cloned().collect(),
-            dir: self.dir.clone(),
             output_limit: files.output_limit(),
         }))
     }
@@ -153,35 +136,23 @@ impl Programs {
         printed(self.ask(invocation, AnswerFrom::None, None)).map(drop).with_context(|| format!("{what} failed"))
     }
 
-    /// Runs the lab's `versions`, and finds its Python interpreters.
-    pub fn versions(&mut self, experiment: &Experiment, observer: &mut dyn Observer) -> Result<Vec<Version>> {
+    /// What a quick question to a program prints.
+    pub fn output_of(&self, invocation: Invocation) -> Result<String> {
+        printed(self.ask(invocation, AnswerFrom::Stdout, Some(VERSION_TIMEOUT)))
+    }
+
+    /// Runs the lab's `versions`.
+    pub fn versions(&self, experiment: &Experiment, observer: &mut dyn Observer) -> Result<Vec<Version>> {
         let mut versions = Vec::new();
         for script in &experiment.versions {
             // Many programs print their version to standard error.
             let invocation = command::with_shell(&format!("exec 2>&1\n{script}"), &Values::new());
-            let output =
-                printed(self.ask(invocation, AnswerFrom::Stdout, Some(VERSION_TIMEOUT))).unwrap_or_else(|error| {
-                    observer.notice(&format!("`{script}`, in `versions`, failed: {error}"));
-                    format!("(failed: {error})")
-                });
+            let output = self.output_of(invocation).unwrap_or_else(|error| {
+                observer.notice(&format!("`{script}`, in `versions`, failed: {error}"));
+                format!("(failed: {error})")
+            });
             interrupt::check()?;
             versions.push(Version { command: script.clone(), output });
-        }
-        for case in experiment.cases() {
-            if let Some(Function { interpreter, .. }) = case.settings.function()
-                && !self.interpreters.contains_key(interpreter)
-            {
-                let found = self.resolve(interpreter);
-                interrupt::check()?;
-                versions.extend(found.iter().map(|(program, version)| Version {
-                    command: interpreter.clone(),
-                    output: format!("{version} ({program})"),
-                }));
-                self.interpreters.insert(
-                    interpreter.clone(),
-                    found.map(|(program, _)| program).map_err(|error| format!("{error:#}")),
-                );
-            }
         }
         Ok(versions)
     }
@@ -203,23 +174,6 @@ impl Programs {
             Some((name, blake3::Hasher::new().update_reader(program).ok()?.finalize().to_string()))
         };
         named.into_iter().filter_map(hash).collect()
-    }
-
-    /// The path is not resolved further: a virtual environment is known by its link.
-    fn resolve(&self, interpreter: &str) -> Result<(String, String)> {
-        const QUESTION: &str = "import platform, sys; print(sys.executable); print(platform.python_implementation(), platform.python_version())";
-        let program = if interpreter.contains('/') {
-            lab::place(&self.dir, interpreter).to_string_lossy().into_owned()
-        } else {
-            interpreter.to_owned()
-        };
-        let invocation =
-            Invocation { words: vec![program, "-I".into(), "-c".into(), QUESTION.into()], env: BTreeMap::new() };
-        let output = printed(self.ask(invocation, AnswerFrom::Stdout, Some(VERSION_TIMEOUT)))
-            .with_context(|| format!("the interpreter `{interpreter}` does not work"))?;
-        let (program, version) =
-            output.split_once('\n').with_context(|| format!("`{interpreter}` does not answer as Python would"))?;
-        Ok((program.into(), version.into()))
     }
 }
 

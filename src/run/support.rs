@@ -37,5 +37,7 @@ pub fn abilities(scratch: &Path) -> Result<Vec<(&'static str, Result<()>)>> {
         ("memory_limit", limits::prospects().map(drop)),
         ("syscalls", program("strace")),
         ("python", program("python3")),
+        ("c", program("cc")),
+        ("rust", program("rustc").and_then(|()| program("cc"))),
     ])
 }

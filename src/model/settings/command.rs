@@ -32,9 +32,6 @@ settings! {
         /// Your own program. It may use {file}, {out} and its params.
         command: String = String::new() => Setting::of(Form::Text).names_the_arm();
 
-        /// Where a command's answer is. Default none.
-        answer: AnswerFrom = AnswerFrom::None => Setting::of(Form::words::<AnswerFrom>());
-
         /// With self, the program prints "labrun: seconds=...".
         timer: Timer = Timer::Process =>
             Setting::of(Form::Words(|| vec![Timer::Process.to_string(), Timer::Own.to_string()]));

@@ -196,7 +196,8 @@ impl Settings {
     pub fn mentions(&self, name: &str) -> bool {
         let around = self.own_code().into_iter().flat_map(OwnCode::templates);
         let of_command = self.command().into_iter().flat_map(|arm| arm.stdin.iter().chain([&arm.command]));
-        of_command.chain(around).any(|text| mentions(text, name))
+        let flags = self.function().and_then(|arm| arm.flags.as_ref());
+        of_command.chain(flags).chain(around).any(|text| mentions(text, name))
     }
 
     pub fn timer(&self) -> Timer {

@@ -1,7 +1,9 @@
 //! The settings that commands and functions share.
 
 use super::declare::{Setting, settings};
+use super::{AnswerFrom, Draft, EntryPoint};
 use crate::model::Form;
+use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
 settings! {
@@ -9,6 +11,11 @@ settings! {
     pub struct OwnCode {
         /// Values for your own code.
         params: BTreeMap<String, serde_json::Value> = BTreeMap::new() => Setting::of(Form::Parameters);
+
+        /// Where a command's answer is, or a Python function that turns a function's result into its answer.
+        answer: Answer = Answer::Printed(AnswerFrom::None) =>
+            Setting::of(Form::AnyOf(&[Form::words::<AnswerFrom>(), Form::EntryPoint]))
+                .applies_to("commands as \"stdout\" or \"first-word\", and to Python as \"file.py:function\"", takes_answer);
 
         /// Environment variables for your own code.
         env: BTreeMap<String, String> = BTreeMap::new() => Setting::of(Form::Variables).unreported();
@@ -32,6 +39,29 @@ settings! {
     also {
         /// The `params` that came from the top of the lab, which a function need not name.
         shared_params: Vec<String>;
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Answer {
+    Printed(AnswerFrom),
+    Digest(EntryPoint),
+}
+
+impl Answer {
+    pub fn printed(&self) -> AnswerFrom {
+        match self {
+            Answer::Printed(from) => *from,
+            Answer::Digest(_) => AnswerFrom::None,
+        }
+    }
+}
+
+fn takes_answer(case: &Draft) -> bool {
+    match case.settings.own_code().map(|own| &own.answer) {
+        Some(Answer::Digest(_)) => case.settings.is_python(),
+        Some(Answer::Printed(_)) | None => case.settings.command().is_some(),
     }
 }
 

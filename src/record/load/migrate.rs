@@ -24,6 +24,7 @@ fn flatten_code(settings: &mut Map<String, Value>) {
         let [script, function] = ["script", "function"].map(|key| code[key].as_str().unwrap_or_default());
         settings.insert("python".into(), json!(format!("{script}:{function}")));
         settings.insert("interpreter".into(), code["interpreter"].clone());
+        settings.insert("calls".into(), json!("first"));
     } else {
         settings.extend(["command", "shell", "answer"].map(|key| (key.to_owned(), code[key].clone())));
         settings.insert("timer".into(), json!(if code["self_timed"] == true { "self" } else { "process" }));

@@ -7,6 +7,7 @@ mod life;
 mod perform;
 
 use super::checks::References;
+use super::functions::History;
 use super::inputs::Inputs;
 use super::limits::Limits;
 use super::programs::Programs;
@@ -20,6 +21,7 @@ use crate::record::Recorder;
 use anyhow::Result;
 use attempt::Attempt;
 use life::Counted;
+use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 pub struct Bench<'a> {
@@ -30,6 +32,8 @@ pub struct Bench<'a> {
     recorder: &'a mut Recorder,
     observer: &'a mut dyn Observer,
     references: References,
+    /// Of the cases that are functions, by scenario and case.
+    histories: HashMap<(usize, usize), History>,
     limits: Limits,
     scenario: usize,
     began: Instant,
@@ -53,6 +57,7 @@ impl<'a> Bench<'a> {
             recorder,
             observer,
             references: References::default(),
+            histories: HashMap::new(),
             limits: Limits::default(),
             scenario: 0,
             began: Instant::now(),

@@ -4,6 +4,7 @@ use super::attempt::Attempt;
 use crate::arm::{self, BuiltInJob, Job, Task};
 use crate::fault::{Context, Fault, Result};
 use crate::model::{Arm, Kind, Measured};
+use crate::run::functions::Occasion;
 use crate::run::process::{Cue, Launch, Worker};
 use crate::run::programs::Files;
 use crate::run::{output, state};
@@ -16,6 +17,9 @@ impl Attempt<'_, '_> {
     pub(super) fn run_arm(&mut self) -> Result<Measured> {
         self.set_up()?;
         let mut measured = self.run_task(self.task()?, self.kind)?;
+        if self.settings.function().is_some() && matches!(self.kind, Kind::Timed | Kind::Warmup) {
+            self.bench.histories.entry((self.bench.scenario, self.case)).or_default().note(&measured);
+        }
         if self.kind == Kind::Trace {
             let log = self.trace_log();
             measured.syscalls = Some(arm::count_calls(BufReader::new(fs::File::open(&log)?))?);
@@ -65,7 +69,12 @@ impl Attempt<'_, '_> {
         let programs = &self.bench.programs;
         Ok(match &self.settings.arm {
             Arm::Command(arm) => programs.command_task(arm, self.settings, &self.files())?,
-            Arm::Function(arm) => programs.function_task(arm, self.settings, &self.files())?,
+            Arm::Function(arm) => {
+                let history = self.bench.histories.get(&(self.bench.scenario, self.case)).copied().unwrap_or_default();
+                let watches_memory = self.bench.lab.plan.effort().watch_memory;
+                let occasion = Occasion { kind: self.kind, history, watches_memory };
+                self.bench.places.functions.task(arm, self.settings, &self.files(), occasion)?
+            }
             Arm::BuiltIn(_) => Task::BuiltIn(Box::new(BuiltInJob {
                 workload: self.settings.workload().unwrap_or_default(),
                 input: self.fixture().map(|fixture| fixture.input.clone()),
