@@ -58,6 +58,7 @@ pub fn sample(job: &CommandJob, kind: Kind, wait_for_go: impl FnOnce() -> Result
     let mut measured = Measured {
         peak_rss_bytes: Some(Bytes(after.max_rss() as u64 * KIB)).filter(is_its_own),
         counters,
+        exit_code: succeeded.status.code().filter(|code| *code != 0),
         ..usage::measured(succeeded.elapsed, &before, &after, io)
     };
     measured.answer = answer(&stdout, job).map_err(|error| launcher.failure(format!("{error:#}")))?;

@@ -36,6 +36,9 @@ pub struct Sample {
     /// The end of what a failed arm printed to standard error.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stderr: Option<String>,
+    /// What a sample that was wrong had answered.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub answer: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cache: Option<CacheProof>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -86,6 +89,7 @@ impl Sample {
             status: Status::Ok,
             reason: None,
             stderr: None,
+            answer: None,
             cache: None,
             check: None,
             measured: None,
@@ -139,6 +143,8 @@ pub enum Check {
     Source,
     /// The output was read back.
     ReadBack,
+    /// The lab's `verify`.
+    Verified,
     ByteCount,
     /// The other arms' answers.
     Agreement,
@@ -158,6 +164,9 @@ pub struct Measured {
     /// Counted by a built-in arm. For the user's own code, the size of the fixture that it was given.
     pub bytes: Option<Bytes>,
     pub answer: Option<String>,
+    /// A command's exit status, where that was not 0.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub exit_code: Option<i32>,
     pub user_ns: Nanos,
     pub system_ns: Nanos,
     pub minor_faults: u64,

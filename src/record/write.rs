@@ -85,7 +85,7 @@ impl Recorder {
     pub fn append(&mut self, sample: &Sample) -> Result<()> {
         let mut sample = sample.clone();
         let answer = sample.measured.as_mut().and_then(|measured| measured.answer.as_mut());
-        for text in sample.reason.iter_mut().chain(&mut sample.stderr).chain(answer) {
+        for text in sample.reason.iter_mut().chain(&mut sample.stderr).chain(&mut sample.answer).chain(answer) {
             *text = self.scrubber.captured(text);
         }
         if let Some(Measured { metrics, .. }) = &mut sample.measured {

@@ -23,7 +23,7 @@ impl<'a> Consensus<'a> {
 
     /// Whether a sample is one that only consensus can judge, and if so its answer.
     pub fn unbound_answer(sample: &Sample) -> Option<Option<String>> {
-        let unbound = matches!(sample.check?, Check::Itself | Check::Agreement | Check::Unchecked);
+        let unbound = matches!(sample.check?, Check::Verified | Check::Itself | Check::Agreement | Check::Unchecked);
         sample
             .measured
             .as_ref()
@@ -38,9 +38,10 @@ impl<'a> Consensus<'a> {
             // Printing nothing can contradict another arm, but proves no work.
             (None, None) | (Some(""), Some("")) => {}
             (Some(first), Some(now)) if same(now, first, None) => {
-                sample.check = Some(if self.agreed { Check::Agreement } else { Check::Itself })
+                sample.check = sample.check.min(Some(if self.agreed { Check::Agreement } else { Check::Itself }))
             }
             (first, now) => {
+                sample.answer = answer.clone();
                 let [first, now] = [first, now].map(|answer| quoted(answer.unwrap_or_default()));
                 (sample.status, sample.measured) = (Status::WrongAnswer, None);
                 sample.reason = Some(format!("it answered {now}, and earlier {first}"));

@@ -190,6 +190,11 @@ impl Run {
         let mut bench = Bench::new(&self.lab, &self.places, inputs, programs, &mut self.recorder, observer);
         schedule::run(&self.lab.plan, self.earlier, &mut bench)?;
         drop(bench);
+        if let Some(script) = &self.lab.plan.experiment.cleanup
+            && let Err(error) = Programs::new(&self.lab.dir).run_untimed("`cleanup`", script, &BTreeMap::new())
+        {
+            observer.notice(&format!("{error:#}"));
+        }
         Origin::forget(self.recorder.folder())
     }
 }

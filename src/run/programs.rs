@@ -113,13 +113,7 @@ impl Programs {
     }
 
     /// Runs `prepare`, `verify` or `after`, with the arm's shell, values and environment.
-    pub fn prepare(
-        &self,
-        script: &str,
-        settings: &Settings,
-        files: &Files,
-        timeout: Duration,
-    ) -> fault::Result<Measured> {
+    pub fn step(&self, script: &str, settings: &Settings, files: &Files, timeout: Duration) -> fault::Result<Measured> {
         let values = files.values(settings);
         let shell = settings.command().map(|arm| arm.shell.clone()).unwrap_or_default();
         let job = CommandJob {

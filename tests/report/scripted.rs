@@ -190,6 +190,7 @@ fn sample(settings: &Settings, bytes: Option<Bytes>, nanos: u64) -> Sample {
         status: Status::Ok,
         reason: None,
         stderr: None,
+        answer: None,
         cache: bytes
             .map(|_| CacheProof { resident_before: Some(if is_cold { 0.0 } else { 1.0 }), ..CacheProof::default() }),
         check: Some(Check::Reference),

@@ -24,6 +24,12 @@ pub struct Attempt<'b, 'a> {
     /// The copy that the arm works on in place of the fixture.
     pub(super) copy: Option<Prepared>,
     pub(super) observed: Option<Observed>,
+    /// `prepare` has run, and `after` has not.
+    pub(super) is_set_up: bool,
+    /// What the arm answered, right or wrong.
+    pub(super) answer: Option<String>,
+    /// The end of what a `verify` that did not pass printed there.
+    pub(super) stderr: Option<String>,
 }
 
 impl<'b, 'a> Attempt<'b, 'a> {
@@ -34,7 +40,21 @@ impl<'b, 'a> Attempt<'b, 'a> {
         let survey = fixture.map(|index| &bench.inputs[index].survey).filter(|survey| !survey.is_tree());
         let extension = survey.and_then(|survey| survey.root.extension()).unwrap_or_default();
         let out = bench.places.for_output(settings).path().join("output/out").with_extension(extension);
-        Attempt { bench, scenario, settings, case, kind, round, fixture, out, copy: None, observed: None }
+        Attempt {
+            bench,
+            scenario,
+            settings,
+            case,
+            kind,
+            round,
+            fixture,
+            out,
+            copy: None,
+            observed: None,
+            is_set_up: false,
+            answer: None,
+            stderr: None,
+        }
     }
 
     pub fn finish(mut self, has_counted: bool) -> Option<CacheProof> {
@@ -89,14 +109,17 @@ impl Steps for Attempt<'_, '_> {
         let (experiment, settings) = (&self.bench.lab.plan.experiment, self.settings);
         let fixture = self.fixture.map(|index| &self.bench.inputs[index]);
         let (reference, has_read) = self.bench.references.of(experiment, self.scenario, settings, fixture)?;
-        let expect = self.scenario.expect.as_deref();
+        let expect = self.scenario.expected(&self.scenario.cases[self.case]);
         let checker = Checker { settings, expect, reference, fixture, out: &self.out, seed: experiment.rules.seed };
-        let check = checker.check(measured)?;
+        let check = checker.check(measured);
+        self.answer = measured.answer.clone();
+        let check = check?;
         // Finding the right answer, or comparing a copy, has read the fixture.
         if (has_read || check == Check::Source) && settings.cache == Some(CacheState::Steady) {
             self.forget_cache();
         }
-        Ok(check)
+        let check = self.verify(check)?;
+        self.run_after().map(|()| check)
     }
 
     fn prove_state(&mut self, measured: &Measured, check: Check) -> Result<()> {
@@ -112,6 +135,8 @@ impl Steps for Attempt<'_, '_> {
     }
 
     fn tidy(&mut self) -> Result<()> {
+        // It is still due only if the sample has gone wrong, and that is the cause to give.
+        let _ = self.run_after();
         self.copy = None;
         output::clear(&self.out).context("cannot remove a sample's output")
     }

@@ -5,6 +5,7 @@
 mod attempt;
 mod life;
 mod perform;
+mod steps;
 
 use super::checks::References;
 use super::functions::History;
@@ -122,6 +123,10 @@ impl Sampler for Bench<'_> {
             let suspension = SuspensionWatch::start();
             let mut attempt = Attempt::new(self, case, kind, round);
             let outcome = life::live(&mut attempt);
+            if let Err(Fault::Wrong(_)) = outcome {
+                sample.answer = attempt.answer.take();
+                sample.stderr = attempt.stderr.take();
+            }
             sample.cache = attempt.finish(outcome.is_ok());
             // A wrong answer is wrong all the same, but a time or a time-out means nothing.
             if !suspension.saw_one() || !matches!(outcome, Ok(_) | Err(Fault::Failed { .. } | Fault::Discarded(_))) {

@@ -35,6 +35,7 @@ impl Attempt<'_, '_> {
         if state::begin_pass(fixture, case)? {
             self.set_up()?;
             self.run_task(self.task()?, Kind::Timed)?;
+            self.run_after()?;
             output::clear(&self.out).map_err(Fault::own)?;
         }
         Ok(())
@@ -46,9 +47,10 @@ impl Attempt<'_, '_> {
             output::prepare(&self.out).context("cannot make a folder for the output").map_err(Fault::into_own)?;
         }
         if let Some(script) = self.settings.own_code().and_then(|own| own.prepare.as_ref()) {
-            let prepared = self.bench.programs.prepare(script, self.settings, &self.files(), self.timeout());
+            let prepared = self.bench.programs.step(script, self.settings, &self.files(), self.timeout());
             prepared.context("`prepare` failed")?;
         }
+        self.is_set_up = true;
         Ok(())
     }
 
