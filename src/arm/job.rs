@@ -42,7 +42,8 @@ pub struct BuiltInJob {
     pub workload: Workload,
     pub input: Option<Input>,
     pub output: PathBuf,
-    pub seed: u64,
+    pub seeds: super::Seeds,
+    pub effort: crate::model::Effort,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

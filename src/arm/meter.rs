@@ -1,29 +1,167 @@
-//! What a built-in arm counts about itself, on each thread.
+//! What a built-in arm counts and times about itself on each thread, and when it may start its next operation.
+//!
+//! The clock is read only where something needs it. One reading ends a call and starts the next of the same operation.
 
+use super::pace::{self, Clock, Moment, Timetable};
 use super::usage;
-use crate::model::{Kind, Latency};
+use crate::model::{CallKind, CallTimes, Effort, Progress, Workload};
 use crate::units::{Bytes, Nanos};
 use hdrhistogram::Histogram;
 use std::io;
 use std::time::Instant;
+use strum::VariantArray;
 
-#[derive(Default)]
+const LONGEST_CALL: u64 = 3_600_000_000_000;
+const PROGRESS_STEPS: u64 = 40;
+/// The operations that an overloaded arm never reached are entered in at most this many groups.
+const BACKLOG_GROUPS: u64 = 10_000;
+
+pub enum Turn {
+    /// The operation may start. Its latency counts from this moment.
+    Now(Moment),
+    At(Moment),
+    Over,
+}
+
+#[derive(Clone)]
 pub struct Meter {
     pub bytes: u64,
     pub calls: u64,
+    pub operations: u64,
+    /// The steps of its route that it has begun.
     pub steps: u64,
     pub fell_back: bool,
     pub anon: Option<Bytes>,
+    pub clock: Clock,
+    /// The clock's latest reading.
+    latest: Moment,
+    reads_clock: bool,
     watches_memory: bool,
-    latencies: Option<Histogram<u64>>,
+    /// One for each `CallKind`, or none where calls are not timed.
+    times: Vec<Histogram<u64>>,
+    timetable: Option<Timetable>,
+    /// When the first operation could start, from which the timetable counts.
+    origin: Moment,
+    deadline: Option<Moment>,
+    progress: Option<Progress>,
 }
 
 impl Meter {
-    pub fn new(kind: Kind) -> Meter {
-        let hour = 3_600_000_000_000;
-        let latencies =
-            (kind == Kind::Latency).then(|| Histogram::new_with_max(hour, 3).expect("the bounds are constant"));
-        Meter { watches_memory: kind == Kind::Warmup, latencies, ..Meter::default() }
+    pub fn new(workload: &Workload, effort: Effort, timetable: Option<Timetable>) -> Meter {
+        let times_calls = effort.time_calls || timetable.is_some();
+        let histogram = |_| Histogram::new_with_max(LONGEST_CALL, 3).expect("the bounds are constant");
+        let deadline = workload.how.duration.map(|duration| duration.0);
+        let steps = || vec![0; PROGRESS_STEPS as usize];
+        Meter {
+            bytes: 0,
+            calls: 0,
+            operations: 0,
+            steps: 0,
+            fell_back: false,
+            anon: None,
+            clock: Clock(Instant::now()),
+            latest: 0,
+            reads_clock: times_calls || deadline.is_some(),
+            watches_memory: effort.watch_memory,
+            times: if times_calls { CallKind::VARIANTS.iter().map(histogram).collect() } else { Vec::new() },
+            timetable,
+            origin: 0,
+            deadline,
+            progress: deadline.map(|deadline| Progress {
+                step_ns: Nanos(deadline.div_ceil(PROGRESS_STEPS)),
+                bytes: steps(),
+                operations: steps(),
+            }),
+        }
+    }
+
+    /// Whether the next operation may start. If so, it has, and so has its first call.
+    #[inline]
+    pub fn turn(&mut self) -> Turn {
+        let mut began = self.start_call();
+        if let Some(timetable) = self.timetable {
+            if self.origin == 0 {
+                self.origin = began;
+            }
+            began = self.origin + timetable.due(self.steps);
+        }
+        if self.deadline.is_some_and(|deadline| self.latest.max(began) >= deadline || pace::is_stopped()) {
+            return Turn::Over;
+        }
+        if began > self.latest {
+            return Turn::At(began);
+        }
+        self.steps += 1;
+        Turn::Now(began)
+    }
+
+    /// Waits for the next operation's turn. `None` when the sample is over.
+    #[inline]
+    pub fn start_operation(&mut self) -> Option<Moment> {
+        loop {
+            match self.turn() {
+                Turn::Now(began) => return Some(began),
+                Turn::At(due) => self.clock.wait_until(due),
+                Turn::Over => return None,
+            }
+        }
+    }
+
+    /// An operation ends with its last call, or with a `tick`.
+    #[inline]
+    pub fn end_operation(&mut self, began: Moment, bytes: u64) {
+        self.record(CallKind::Operation, began);
+        self.count(1, bytes);
+    }
+
+    /// Counts work that has no latency of its own.
+    #[inline]
+    pub fn count(&mut self, operations: u64, bytes: u64) {
+        self.operations += operations;
+        self.bytes += bytes;
+        if let Some(progress) = &mut self.progress {
+            let step = (self.latest / progress.step_ns.0) as usize;
+            if step < progress.operations.len() {
+                progress.operations[step] += operations;
+                progress.bytes[step] += bytes;
+            }
+        }
+    }
+
+    #[inline]
+    pub fn tick(&mut self) {
+        if self.reads_clock {
+            self.latest = self.clock.now();
+        }
+    }
+
+    /// Needed only where something has happened since the last call ended, or the operation started.
+    #[inline]
+    pub fn start_call(&mut self) -> Moment {
+        if !self.times.is_empty() {
+            self.latest = self.clock.now();
+        }
+        self.latest
+    }
+
+    #[inline]
+    pub fn end_call(&mut self, kind: CallKind) {
+        let began = self.latest;
+        self.tick();
+        self.record(kind, began);
+    }
+
+    /// The clock's latest reading.
+    pub fn latest(&self) -> Moment {
+        self.latest
+    }
+
+    /// Enters a call that had ended by the latest `tick`.
+    #[inline]
+    pub fn record(&mut self, kind: CallKind, began: Moment) {
+        if let Some(times) = self.times.get_mut(kind as usize) {
+            times.saturating_record(self.latest - began);
+        }
     }
 
     /// Counts a system call that moves data, and repeats it when a signal cuts it off.
@@ -38,20 +176,19 @@ impl Meter {
         }
     }
 
-    /// The time now, in a latency sample. Other samples do not pay for the clock.
-    #[inline]
-    pub fn begin(&self) -> Option<Instant> {
-        self.latencies.as_ref().map(|_| Instant::now())
-    }
-
-    #[inline]
-    pub fn end(&mut self, began: Option<Instant>) {
-        if let Some((latencies, began)) = self.latencies.as_mut().zip(began) {
-            latencies.saturating_record(Nanos::from(began.elapsed()).0);
+    /// Operations that were due and never began have waited too. Leaving them out would hide the stall that held them up.
+    pub fn enter_backlog(&mut self) {
+        let Some((timetable, deadline)) = self.timetable.zip(self.deadline).filter(|_| self.origin > 0) else { return };
+        let due = timetable.due_before(deadline.min(self.latest).saturating_sub(self.origin));
+        let group = due.saturating_sub(self.steps).div_ceil(BACKLOG_GROUPS).max(1);
+        for first in (self.steps..due).step_by(group as usize) {
+            let count = group.min(due - first);
+            let waited = self.latest.saturating_sub(self.origin + timetable.due(first + count / 2));
+            self.times[CallKind::Operation as usize].saturating_record_n(waited, count);
         }
     }
 
-    /// To be called when an arm holds the most memory, just before it unmaps or frees.
+    /// To be called when an arm holds the most memory, just before it frees any.
     pub fn at_peak(&mut self) {
         if self.watches_memory {
             self.anon = self.anon.max(usage::memory("RssAnon"));
@@ -61,25 +198,41 @@ impl Meter {
     pub fn merge(mut self, other: Meter) -> Meter {
         self.bytes += other.bytes;
         self.calls += other.calls;
-        self.steps += other.steps;
+        self.operations += other.operations;
         self.fell_back |= other.fell_back;
         self.anon = self.anon.max(other.anon);
-        if let Some((all, more)) = self.latencies.as_mut().zip(other.latencies) {
+        for (all, more) in self.times.iter_mut().zip(other.times) {
             *all += more;
+        }
+        if let Some((all, more)) = self.progress.as_mut().zip(other.progress) {
+            let add = |all: &mut [u64], more| all.iter_mut().zip(more).for_each(|(all, more): (_, u64)| *all += more);
+            add(&mut all.bytes, more.bytes);
+            add(&mut all.operations, more.operations);
         }
         self
     }
 
-    pub fn latency(&self) -> Option<Latency> {
-        let all = self.latencies.as_ref().filter(|all| !all.is_empty())?;
-        let at = |quantile| Nanos(all.value_at_quantile(quantile));
-        Some(Latency {
-            calls: all.len(),
-            p50_ns: at(0.5),
-            p90_ns: at(0.9),
-            p99_ns: at(0.99),
-            p999_ns: at(0.999),
-            max_ns: Nanos(all.max()),
-        })
+    /// Of those `kinds`.
+    pub fn call_times(&self, kinds: &[CallKind]) -> CallTimes {
+        let timed = kinds.iter().filter_map(|kind| Some((*kind, self.times.get(*kind as usize)?)));
+        let mut timed: Vec<_> = timed.filter(|(_, times)| !times.is_empty()).collect();
+        if matches!(timed[..], [(CallKind::Operation, whole), (_, only_call)] if whole == only_call) {
+            timed.remove(0);
+        }
+        let counts = |times: &Histogram<u64>| {
+            let buckets = times.iter_recorded();
+            buckets
+                .map(|bucket| (times.median_equivalent(bucket.value_iterated_to()), bucket.count_at_value()))
+                .collect()
+        };
+        CallTimes::new(timed.into_iter().map(|(kind, times)| (kind, counts(times))))
+    }
+
+    /// `None` also for a sample that was stopped early, whose steps were laid out for a longer one.
+    pub fn progress(&self) -> Option<Progress> {
+        self.progress.clone().filter(|_| !pace::is_stopped())
     }
 }
+
+#[cfg(test)]
+mod tests;

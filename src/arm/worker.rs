@@ -37,10 +37,10 @@ fn perform(job: &Job) -> Result<Measured> {
     view::enter(&job.read_only)?;
     pin(&job.cpus)?;
     super::disks::choose(&job.places);
-    let wait_for_go = || Ok(say(&Reply::Ready).and_then(|()| hear().map(drop))?);
+    let wait_for_go = || say(&Reply::Ready).and_then(|()| hear().map(drop));
     match &job.task {
-        Task::BuiltIn(arm) => Ok(builtin::sample(arm, job.kind, wait_for_go)?),
-        Task::Command(arm) => Ok(command::sample(arm, job.kind, wait_for_go)?),
+        Task::BuiltIn(arm) => builtin::sample(arm, job.kind, wait_for_go),
+        Task::Command(arm) => Ok(command::sample(arm, job.kind, || Ok(wait_for_go()?))?),
         Task::Function(arm) => function::sample(arm, job.kind),
         Task::Open(path) => {
             std::fs::File::open(path)?;

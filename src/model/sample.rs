@@ -187,7 +187,13 @@ pub struct Measured {
     /// System calls that move data. A built-in arm counts its own. For the user's code this is the kernel's
     /// count, which has `copy_file_range` and `sendfile` twice and lacks `splice` and io_uring.
     pub io_calls: Option<u64>,
-    /// Chunks visited, under a random pattern.
+    /// How far each thread got in a `duration`. The check uses it up, so it is never recorded.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub steps: Vec<u64>,
+    /// Where a built-in arm read less than `bytes` for the first time: the rest it had already read or written.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub first_read_bytes: Option<Bytes>,
+    /// Of a built-in arm: its chunks or its files. Format 1 has them only under a random pattern.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub operations: Option<u64>,
     /// The output shares its blocks with the source: nothing was copied.

@@ -45,18 +45,7 @@ impl Budget {
 }
 
 fn buffer_bytes(settings: &Settings, fixture: Option<&Prepared>) -> u64 {
-    let Some(how) = settings.built_in() else { return 0 };
+    let Some(workload) = settings.workload().filter(|_| !settings.is_own_code()) else { return 0 };
     let largest_file = fixture.and_then(|fixture| fixture.survey.sizes.iter().max().copied());
-    let at_once = if fixture.is_some_and(|fixture| fixture.survey.is_tree()) { how.threads } else { 1 };
-    let part = settings.length.map(|length| length.0).or(largest_file).unwrap_or(0).saturating_mul(at_once.into());
-    let slots = u64::from(how.depth.unwrap_or(1) * how.threads);
-    let chunks = how.chunk.map_or(0, |chunk| chunk.0 * slots);
-    match how.method {
-        Method::ReadAll => part,
-        _ if settings.work == Some(crate::model::Work::Write) => chunks,
-        Method::IoUring if settings.direct => chunks,
-        // Pages of a buffer that no read reaches are never allocated.
-        Method::Read | Method::IoUring => chunks.min(part),
-        _ => 0,
-    }
+    workload.memory(largest_file.unwrap_or(0), fixture.is_some_and(|fixture| fixture.survey.is_tree()))
 }

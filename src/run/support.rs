@@ -3,7 +3,7 @@
 use super::inputs::{self, Prepared};
 use super::{Scratch, limits, state};
 use crate::fixture::{self, Survey};
-use crate::model::{CacheState, Content, Recipe, Settings};
+use crate::model::{CacheState, Content, Method, Recipe, Settings};
 use crate::units::{Bytes, MIB};
 use crate::{arm, sys};
 use anyhow::{Context, Result};
@@ -25,14 +25,15 @@ pub fn abilities(scratch: &Path) -> Result<Vec<(&'static str, Result<()>)>> {
         Ok(state::rehearse(&mut fixture, &Settings { cache: Some(cache), direct, ..Settings::default() })?)
     };
     let reflink = || Ok(sys::clone_range(&File::open(&trial)?, 0, &File::create(scratch.path().join("clone"))?, 0, 0)?);
-    let io_uring = || Ok(sys::Ring::new(memmap2::MmapMut::map_anon(1)?, 1, 1).map(drop)?);
+    let queue = |method| Ok(arm::try_queue(method)?);
     let program = |name| which::which(name).map(drop).map_err(|_| anyhow::anyhow!("{name} is not installed"));
     Ok(vec![
         ("warm cache", holds(CacheState::Warm, false)),
         ("cold cache", holds(CacheState::Cold, false)),
         ("direct", holds(CacheState::Steady, true)),
         ("read-only view", inputs::try_view(std::slice::from_ref(&trial)).map_err(Into::into)),
-        ("io-uring", io_uring()),
+        ("io-uring", queue(Method::IoUring)),
+        ("aio", queue(Method::Aio)),
         ("reflink", reflink()),
         ("memory_limit", limits::prospects().map(drop)),
         ("syscalls", program("strace")),

@@ -45,8 +45,8 @@ pub fn clone_range(
     unsafe { ficlonerange(output.as_raw_fd(), &range) }.map(drop)
 }
 
-/// False also where the file system has no FIEMAP.
-pub fn shares_blocks(file: &File) -> bool {
+/// `None` where the file system has no FIEMAP.
+pub fn shares_blocks(file: &File) -> Option<bool> {
     let mut start = 0;
     loop {
         let extents = [Extent::default(); EXTENTS_A_CALL];
@@ -61,15 +61,15 @@ pub fn shares_blocks(file: &File) -> bool {
         };
         // SAFETY: `map` has the kernel's layout, and room for the `capacity` extents that it may write.
         if unsafe { fiemap(file.as_raw_fd(), &mut map) }.is_err() {
-            return false;
+            return None;
         }
         let found = &map.extents[..map.mapped as usize];
         if found.iter().any(|extent| extent.flags & EXTENT_SHARED != 0) {
-            return true;
+            return Some(true);
         }
         match found.last() {
             Some(last) if last.flags & EXTENT_LAST == 0 => start = last.logical + last.length,
-            _ => return false,
+            _ => return Some(false),
         }
     }
 }

@@ -9,7 +9,8 @@ mod map;
 mod mark;
 mod mount;
 pub mod pagecache;
-mod ring;
+mod queue;
+mod writeback;
 
 pub use extents::{clone_range, shares_blocks};
 pub use fork::start_by_fork;
@@ -17,4 +18,5 @@ pub use malloc::share_heaps_between_threads;
 pub use map::{map_file, map_file_mut};
 pub use mark::mark_trace;
 pub use mount::{keep_mounts_private, mount_read_only};
-pub use ring::{Direction, Ring};
+pub use queue::{Completion, Direction, Interface, Queue, Request};
+pub use writeback::write_back;

@@ -2,77 +2,137 @@
 
 use crate::workspace::{Ran, Workspace};
 
-pub const READERS: &str = r#"
-[arms]
-read     = { chunk = [1001, "64KiB"], pattern = ["sequential", "random"], threads = [1, 3] }
-direct   = { chunk = "8KiB", direct = true, threads = [1, 2] }
-read-all = { method = "read-all", buffer = ["fresh", "huge-pages"], threads = [1, 2] }
-mmap     = { method = "mmap", populate = [false, true], advice = ["normal", "sequential"], threads = 2 }
-scatter  = { method = "mmap", pattern = "random", chunk = 5000 }
-uring    = { method = "io-uring", chunk = "4KiB", depth = 5, direct = [false, true], pattern = ["sequential", "random"] }
-"#;
-
-pub const COPIERS: &str = r#"
-[arms]
-plain  = { method = ["read", "mmap", "io-uring"], chunk = "12KiB", threads = [1, 2] }
-direct = { method = ["read", "io-uring"], chunk = "12KiB", direct = true }
-whole  = { method = ["read-all", "copy-file-range", "sendfile", "splice"], threads = [1, 2] }
-synced = { method = ["read", "sendfile"], chunk = "64KiB", sync = ["end", "each"] }
-clone  = { method = "reflink", fallback = true }
-"#;
-
-pub const WRITERS: &str = r#"
-[arms]
-plain  = { method = ["read", "mmap", "io-uring"], chunk = [1001, "2MiB"], threads = [1, 2], pattern = "random" }
-direct = { method = ["read", "io-uring"], chunk = "8KiB", direct = true, sync = "end", buffer = ["fresh", "huge-pages"] }
-"#;
-
-/// Every case is right, but for what a host may lack: io_uring, huge pages and direct I/O.
-#[track_caller]
-pub fn assert_all_right(ran: Ran) -> Ran {
-    for case in ran.cases() {
-        let lacks = |what| case["reason"].as_str().is_some_and(|reason| reason.contains(what));
-        let excused = case["status"] == "unsupported"
-            && ["io_uring is not available", "huge pages are switched off", "direct I/O is not possible"]
-                .into_iter()
-                .any(lacks);
-        assert!(case["status"] == "ok" || excused, "{}: {} {}", case["id"], case["status"], case["reason"]);
-    }
-    ran.exits(0)
+/// Arms for each kind of work.
+pub struct Arms {
+    pub readers: &'static str,
+    pub copiers: &'static str,
+    pub writers: &'static str,
 }
 
-fn run_once(lab: &str) -> Ran {
+/// What any Linux can run, anywhere.
+pub const PLAIN: Arms = Arms {
+    readers: r#"
+[arms]
+read     = { chunk = [1001, "64KiB"], pattern = ["sequential", "random"], threads = [1, 3] }
+read-all = { method = "read-all", threads = [1, 2] }
+mmap     = { method = "mmap", populate = [false, true], advice = ["normal", "sequential"], threads = 2 }
+scatter  = { method = "mmap", pattern = "random", chunk = 5000 }
+"#,
+    copiers: r#"
+[arms]
+plain  = { method = ["read", "mmap"], chunk = "12KiB", threads = [1, 2] }
+whole  = { method = ["read-all", "copy-file-range", "sendfile", "splice"], threads = [1, 2] }
+synced = { method = ["read", "sendfile"], chunk = "64KiB", sync = ["end", 2], target = "written" }
+clone  = { method = "reflink", fallback = true }
+"#,
+    writers: r#"
+[arms]
+plain = { method = ["write", "mmap"], chunk = [1001, "2MiB"], threads = [1, 2], pattern = "random" }
+named = { method = "read" }
+"#,
+};
+
+/// What a container may deny, or a kernel lack.
+pub const QUEUED: Arms = Arms {
+    readers: r#"
+[arms]
+queued = { method = ["io-uring", "aio"], chunk = "4KiB", depth = 5, pattern = ["sequential", "random"] }
+huge   = { method = ["read", "read-all"], buffer = "huge-pages", threads = 2 }
+"#,
+    copiers: r#"
+[arms]
+queued = { method = ["io-uring", "aio"], chunk = "12KiB", threads = [1, 2] }
+synced = { method = "io-uring", chunk = "12KiB", depth = 3, sync = 4 }
+"#,
+    writers: r#"
+[arms]
+queued = { method = ["io-uring", "aio"], chunk = [1001, "2MiB"], threads = 2, pattern = "random" }
+"#,
+};
+
+pub const DIRECT: Arms = Arms {
+    readers: r#"
+[arms]
+direct = { chunk = "8KiB", direct = true, threads = [1, 2] }
+queued = { method = ["io-uring", "aio"], chunk = "4KiB", depth = 5, direct = true, pattern = ["sequential", "random"] }
+"#,
+    copiers: r#"
+[arms]
+direct = { method = ["read", "io-uring", "aio"], chunk = "12KiB", direct = true }
+"#,
+    writers: r#"
+[arms]
+direct = { method = ["write", "io-uring", "aio"], chunk = "8KiB", direct = true, sync = "end", buffer = ["fresh", "huge-pages"] }
+"#,
+};
+
+#[track_caller]
+pub fn assert_all_right(ran: Ran) -> Ran {
+    let ran = ran.exits(0);
+    for case in ran.cases() {
+        assert!(case["status"] == "ok", "{}: {} {}", case["id"], case["status"], case["reason"]);
+    }
+    ran
+}
+
+#[track_caller]
+pub fn run_once(lab: &str) -> Ran {
     assert_all_right(Workspace::with_lab(&format!("rounds = 1\nwarmup = 0\n{lab}")).labrun(&["lab.toml", "--json"]))
 }
 
 const SIZES: &str = "[0, 1, 4095, 4097, 200003]";
 
-#[test]
-fn every_reader_agrees_with_plain_code_on_awkward_sizes() {
-    let ran = run_once(&format!(
-        "work = ['byte-sum', 'touch', 'f64-sum', 'none']\n[fixtures]\ndata = {{ size = {SIZES}, content = 'f64' }}\n{READERS}"
-    ));
-    assert_eq!(ran.cases().len(), 4 * 5 * 23);
+fn check_readers(Arms { readers, .. }: &Arms) -> Ran {
+    let fixture = format!("[fixtures]\ndata = {{ size = {SIZES}, content = 'f64' }}");
+    run_once(&format!("work = ['byte-sum', 'touch', 'f64-sum', 'none']\n{fixture}\n{readers}"))
 }
 
-#[test]
-fn every_copy_equals_its_source_on_awkward_sizes() {
-    run_once(&format!("work = 'copy'\n[fixtures]\ndata = {{ size = {SIZES} }}\n{COPIERS}"));
+fn check_copiers(Arms { copiers, .. }: &Arms) {
+    run_once(&format!("work = 'copy'\n[fixtures]\ndata = {{ size = {SIZES} }}\n{copiers}"));
 }
 
-#[test]
-fn every_write_reads_back() {
-    run_once(&format!("work = 'write'\nlength = [0, 1, 4097, 2200003]\n{WRITERS}"));
+fn check_writers(Arms { writers, .. }: &Arms) {
+    run_once(&format!("work = 'write'\nlength = [0, 1, 4097, 2200003]\n{writers}"));
 }
 
-#[test]
-fn trees_and_parts_work_with_every_method() {
-    for (work, arms) in [("xor", READERS), ("copy", COPIERS)] {
+fn check_trees_and_parts(arms: &Arms) {
+    for (work, arms) in [("xor", arms.readers), ("copy", arms.copiers)] {
         run_once(&format!("work = '{work}'\n[fixtures]\ntree = {{ size = 5000, files = 7 }}\n{arms}"));
         let ran = run_once(&format!(
             "work = '{work}'\noffset = '8KiB'\nlength = 70001\n[fixtures]\ndata = {{ size = '128KiB' }}\n{arms}"
         ));
-        assert!(ran.cases().iter().all(|case| case["status"] != "ok" || case["bytes"] == 70001));
+        assert!(ran.cases().iter().all(|case| case["bytes"] == 70001));
+    }
+}
+
+#[test]
+fn every_reader_agrees_with_plain_code_on_awkward_sizes() {
+    assert_eq!(check_readers(&PLAIN).cases().len(), 4 * 5 * 15);
+}
+
+#[test]
+fn every_copy_equals_its_source_on_awkward_sizes() {
+    check_copiers(&PLAIN);
+}
+
+#[test]
+fn every_write_reads_back() {
+    check_writers(&PLAIN);
+}
+
+#[test]
+fn trees_and_parts_work_with_every_method() {
+    check_trees_and_parts(&PLAIN);
+}
+
+#[test]
+#[ignore = "needs io_uring, native AIO, direct I/O and huge pages"]
+fn so_do_queues_direct_io_and_huge_pages() {
+    for arms in [&QUEUED, &DIRECT] {
+        check_readers(arms);
+        check_copiers(arms);
+        check_writers(arms);
+        check_trees_and_parts(arms);
     }
 }
 
@@ -92,16 +152,17 @@ fn answers_are_the_known_ones() {
 }
 
 #[test]
-fn a_hash_gets_its_bytes_in_order_from_io_uring() {
+#[ignore = "needs io_uring, native AIO and direct I/O"]
+fn a_hash_gets_its_bytes_in_order_from_a_queue() {
     run_once(
-        "work = 'xxh3'\n[fixtures]\ndata = { size = '3MB' }\n[arms]\nuring = { method = 'io-uring', chunk = '4KiB', depth = 64, direct = [true, false] }",
+        "work = 'xxh3'\n[fixtures]\ndata = { size = '3MB' }\n[arms]\nshared = { method = 'io-uring', work = 'blake3', threads = 3 }\nqueued = { method = ['io-uring', 'aio'], chunk = '4KiB', depth = 64, direct = [true, false] }",
     );
 }
 
 #[test]
 fn threads_share_blake3_without_changing_it() {
     run_once(
-        "work = 'blake3'\nthreads = 3\n[fixtures]\ndata = { size = [0, '3MB'] }\ntree = { size = 70001, files = 5 }\n[arms]\na = { method = ['read', 'read-all', 'mmap', 'io-uring'] }",
+        "work = 'blake3'\nthreads = 3\n[fixtures]\ndata = { size = [0, '3MB'] }\ntree = { size = 70001, files = 5 }\n[arms]\na = { method = ['read', 'read-all', 'mmap'] }",
     );
 }
 
@@ -161,16 +222,11 @@ fn anonymous_memory_tells_read_all_from_mmap() {
 }
 
 #[test]
-fn a_random_pattern_can_visit_only_some_chunks_and_time_each() {
-    let space = Workspace::with_lab(
-        "pattern = 'random'\nchunk = '4KiB'\nreads = 10\nlatency = true\n[fixtures]\ndata = { size = '1MiB' }\n[arms]\na = { method = ['read', 'mmap'] }",
+fn a_kernel_copy_of_a_tree_takes_one_call_a_file_for_any_number_of_threads() {
+    let ran = run_once(
+        "[fixtures]\ntree = { size = '256KiB', files = 5 }\n[arms]\na = { method = ['copy-file-range', 'sendfile'], threads = [1, 8] }",
     );
-    assert!(space.run().exits(0).cases().iter().all(|case| case["bytes"] == 40960));
-    let timed_calls: Vec<_> = crate::workspace::samples(&space.only_run())
-        .iter()
-        .filter_map(|sample| sample["measured"]["latency"]["calls"].as_u64())
-        .collect();
-    assert_eq!(timed_calls, [10, 10]);
+    assert!(ran.cases().iter().all(|case| case["io_calls"] == 5), "{}", ran.stdout);
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Every arm on each file system, as root and as an ordinary user. Each is an image file, mounted in a private namespace.
 
-use crate::arms::{COPIERS, READERS, WRITERS, assert_all_right};
+use crate::arms::{DIRECT, PLAIN, QUEUED, assert_all_right};
+use crate::workloads;
 use crate::workspace::{Ran, Workspace, samples};
 
 const AS_NOBODY: &str = "setpriv --reuid 65534 --regid 65534 --clear-groups";
@@ -27,23 +28,53 @@ fn run_on(kind: &str, size: &str, user: &str, lab: &str) -> (Workspace, Ran) {
     (space, ran)
 }
 
-fn every_arm_is_right_on(kind: &str) {
-    let fixture = "[fixtures]\ndata = { size = [0, 1, 4095, 4097, 300001] }";
+/// Each lab, and whether it is of direct I/O.
+fn labs(kind: &str) -> Vec<(String, bool)> {
+    let fixture = "[fixtures]\ndata = { size = [0, 4095, 300001] }";
     let cache = if kind == "tmpfs" { "'warm'" } else { "['warm', 'cold']" };
-    let labs = [
-        format!("cache = {cache}\n{fixture}\n{READERS}"),
-        format!("work = 'copy'\n{fixture}\n{COPIERS}"),
-        format!("work = 'write'\nlength = [0, 4097, 300001]\n{WRITERS}"),
-    ];
-    for (user, lab) in ["", AS_NOBODY].into_iter().flat_map(|user| labs.iter().map(move |lab| (user, lab))) {
-        let (space, ran) = run_on(kind, "512M", user, lab);
-        let unsupported = assert_all_right(ran).cases().iter().filter(|case| case["status"] != "ok").count();
-        assert_eq!(unsupported > 0, kind == "tmpfs");
-        assert!(
-            std::fs::read_to_string(space.only_run().join("run.json"))
-                .unwrap()
-                .contains(&format!("\"file_system\": \"{kind}\""))
-        );
+    let mut labs = vec![(workloads::METADATA.to_owned(), false)];
+    for (arms, is_direct) in [(PLAIN, false), (QUEUED, false), (DIRECT, true)] {
+        labs.push((format!("cache = {cache}\n{fixture}\n{}", arms.readers), is_direct));
+        labs.push((format!("work = 'copy'\n{fixture}\n{}", arms.copiers), is_direct));
+        labs.push((format!("work = 'write'\nlength = [0, 4097, 300001]\n{}", arms.writers), is_direct));
+    }
+    labs.push((workloads::overwrites("['write', 'mmap', 'io-uring']", false), false));
+    labs.push((workloads::overwrites("['write', 'aio']", true), true));
+    labs
+}
+
+fn every_arm_is_right_on(kind: &str) {
+    for user in ["", AS_NOBODY] {
+        for (lab, is_direct) in labs(kind) {
+            let (space, ran) = run_on(kind, "512M", user, &lab);
+            if is_direct && kind == "tmpfs" {
+                let is_refused = |case: &serde_json::Value| {
+                    case["status"] == "unsupported" && case["reason"].to_string().contains("tmpfs")
+                };
+                assert!(ran.cases().iter().all(is_refused), "{}", ran.stdout);
+            } else {
+                assert_all_right(ran);
+            }
+            let header = std::fs::read_to_string(space.only_run().join("run.json")).unwrap();
+            assert!(header.contains(&format!("\"file_system\": \"{kind}\"")));
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs root and mkfs.ext4"]
+fn direct_io_takes_the_alignment_of_the_device() {
+    let lab = "rounds = 1\ndirect = true\npattern = 'random'\nchunk = [512, 4096]\n[fixtures]\ndata = { size = 100001 }\n\
+        [arms]\na = { work = ['xor', 'write', 'mixed'], method = ['read', 'aio'] }";
+    for (sector, unsupported) in [(512, 0), (4096, 6)] {
+        let space = Workspace::with_lab(lab);
+        let ran = space.isolated(&format!(
+            "truncate -s 64M image; mkfs.ext4 -q -b 4096 image; mkdir disk; device=$(losetup -f --show -b {sector} image)\n\
+            mount $device disk; losetup -d $device; \"$LABRUN\" lab.toml --json --scratch disk"
+        ));
+        let refused: Vec<_> = ran.cases().into_iter().filter(|case| case["status"] != "ok").collect();
+        assert_eq!(refused.len(), unsupported, "{refused:?}");
+        assert!(refused.iter().all(|case| case["reason"].to_string().contains("multiples of 4 KiB")), "{refused:?}");
     }
 }
 

@@ -16,4 +16,5 @@ mod python_calls;
 mod shells;
 mod spellings;
 mod states;
+mod workloads;
 mod workspace;

@@ -1,18 +1,18 @@
 //! The loop that every copy inside the kernel needs, and what happens when the kernel refuses.
 
 use super::read::Read;
-use super::{Mover, Part, Sink, ended_early};
-use crate::arm::job::Unsupported;
+use super::{Mover, Part, Sink};
 use crate::arm::meter::Meter;
 use crate::arm::output::OutputFile;
+use crate::arm::transfer::ended_early;
+use crate::fault::{Context, Fault, Result, bail};
 use crate::model::Buffer;
-use anyhow::{Result, bail};
 use std::fs::File;
 use std::io;
 
 /// The most that one call moves.
 const LARGEST_CALL: u64 = 0x7fff_f000;
-const FALLBACK_CHUNK: usize = 256 << 10;
+const FALLBACK_CHUNK: u64 = 256 << 10;
 
 pub trait Step {
     const LARGEST: u64 = LARGEST_CALL;
@@ -34,35 +34,39 @@ impl<S: Step> Mover for KernelCopy<S> {
     fn run(&mut self, part: &Part, sink: &mut Sink) -> Result<()> {
         let (source, method) = (part.open()?, part.workload.how.method);
         let output = sink.output.as_mut().expect("a copy has an output");
-        for mut span in part.route.spans() {
+        for mut span in part.route.steps().map(|step| step.span) {
+            let Some(began) = sink.meter.start_operation() else { break };
+            let whole = span.end - span.start;
             while !span.is_empty() {
-                let began = sink.meter.begin();
                 let len = (span.end - span.start).min(S::LARGEST) as usize;
-                let count = match self.0.step(&source, span.start, len, output, &mut sink.meter) {
+                match self.0.step(&source, span.start, len, output, &mut sink.meter) {
                     Ok(0) => bail!(ended_early(span.start)),
-                    Ok(count) => count as u64,
+                    Ok(count) => span.start += count as u64,
                     Err(error) => match refusal(&error).filter(|_| span.start == part.route.extent().start) {
-                        None => return Err(anyhow::Error::new(error).context(format!("{method} failed"))),
-                        Some(why) if !part.workload.how.fallback => bail!(Unsupported(format!(
+                        None => return Err(error).context(format!("{method} failed")),
+                        Some(_) if part.workload.how.fallback => return fall_back(part, sink),
+                        Some(why) => bail!(Fault::Unsupported(format!(
                             "{method} was refused: {why}. `fallback = true` would go on by read and write"
                         ))),
-                        Some(_) => {
-                            sink.meter.fell_back = true;
-                            let chunk = part.workload.how.chunk.map_or(FALLBACK_CHUNK, |chunk| chunk.0 as usize);
-                            return Read::new(chunk, Buffer::Fresh)?.run(part, sink);
-                        }
                     },
-                };
-                span.start += count;
-                sink.meter.bytes += count;
-                if span.is_empty() {
-                    output.chunk_done()?;
                 }
-                sink.meter.end(began);
             }
+            sink.meter.tick();
+            output.count_write(whole as usize);
+            output.sync_if_due(&mut sink.meter)?;
+            sink.meter.end_operation(began, whole);
         }
         Ok(())
     }
+}
+
+fn fall_back(part: &Part, sink: &mut Sink) -> Result<()> {
+    sink.meter.fell_back = true;
+    // The operation that was refused is made again.
+    sink.meter.steps -= 1;
+    let chunk = part.workload.how.chunk.map_or(FALLBACK_CHUNK, |chunk| chunk.0);
+    let route = part.route.in_chunks_of(chunk);
+    Read::new(chunk as usize, Buffer::Fresh)?.run(&Part { route, ..*part }, sink)
 }
 
 fn refusal(error: &io::Error) -> Option<&'static str> {

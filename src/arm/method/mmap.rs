@@ -1,13 +1,11 @@
 //! Maps the file, and lets the work fault its pages in.
 
-use super::{Mover, Part, Sink, ended_early};
-use crate::arm::job::Unsupported;
-use crate::model::{Advice, Work};
+use super::{Mover, Part, Sink};
+use crate::arm::transfer::ended_early;
+use crate::fault::{Context, Fault, Result, ensure};
+use crate::model::{Advice, Work, Workload};
 use crate::sys;
-use anyhow::{Context, Result, ensure};
 use memmap2::MmapOptions;
-
-const PAGE: usize = 4096;
 
 pub struct Mmap;
 
@@ -20,41 +18,49 @@ impl Mover for Mmap {
         if extent.is_empty() {
             return Ok(());
         }
-        let (advice, populate) = (madvice(part.workload.how.advice), part.workload.how.populate);
         let mut options = MmapOptions::new();
         options.offset(extent.start).len((extent.end - extent.start) as usize);
-        if populate && advice.is_none() {
+        if populates_at_once(part.workload) {
             options.populate();
         }
         let map = sys::map_file(&file, &options).context("mmap failed")?;
-        if let Some(advice) = advice {
-            // MAP_POPULATE would have loaded the pages before the advice could bear on them.
-            for advice in [advice].into_iter().chain(populate.then_some(memmap2::Advice::PopulateRead)) {
-                map.advise(advice).map_err(|error| Unsupported(format!("madvise refused {advice:?}: {error}")))?;
+        advise(part.workload, |advice| map.advise(advice))?;
+        let page = rustix::param::page_size();
+        for step in part.route.steps() {
+            let Some(began) = sink.meter.start_operation() else { break };
+            let bytes = &map[(step.span.start - extent.start) as usize..(step.span.end - extent.start) as usize];
+            if sink.output.is_some() {
+                sink.take(step.span.start, bytes, began)?;
+                continue;
             }
-        }
-        for span in part.route.spans() {
-            let bytes = &map[(span.start - extent.start) as usize..(span.end - extent.start) as usize];
-            // A copy's write times itself.
-            let began = sink.meter.begin().filter(|_| sink.output.is_none());
             if part.workload.work == Work::None {
                 // No byte of a mapping arrives until its page is touched.
-                std::hint::black_box(bytes.iter().step_by(PAGE).chain(bytes.last()).fold(0, |seen, byte| seen ^ byte));
+                std::hint::black_box(bytes.iter().step_by(page).chain(bytes.last()).fold(0, |seen, byte| seen ^ byte));
             }
-            sink.take(span.start, bytes)?;
-            sink.meter.end(began);
+            // The work is what faults the pages in, so the operation ends after it.
+            sink.worker.take(step.span.start, bytes);
+            sink.meter.tick();
+            sink.meter.end_operation(began, bytes.len() as u64);
         }
-        sink.meter.at_peak();
         Ok(())
     }
 }
 
-fn madvice(advice: Advice) -> Option<memmap2::Advice> {
-    match advice {
-        Advice::Normal => None,
-        Advice::Sequential => Some(memmap2::Advice::Sequential),
-        Advice::Random => Some(memmap2::Advice::Random),
-        Advice::Willneed => Some(memmap2::Advice::WillNeed),
-        Advice::Hugepage => Some(memmap2::Advice::HugePage),
+/// `MAP_POPULATE` would load the pages before any advice could bear on them.
+pub fn populates_at_once(workload: &Workload) -> bool {
+    workload.how.populate && workload.how.advice == Advice::Normal
+}
+
+pub fn advise(workload: &Workload, madvise: impl Fn(memmap2::Advice) -> std::io::Result<()>) -> Result<()> {
+    let advice = match workload.how.advice {
+        Advice::Normal | Advice::Dontcache => return Ok(()),
+        Advice::Sequential => memmap2::Advice::Sequential,
+        Advice::Random => memmap2::Advice::Random,
+        Advice::Willneed => memmap2::Advice::WillNeed,
+        Advice::Hugepage => memmap2::Advice::HugePage,
+    };
+    for advice in [advice].into_iter().chain(workload.how.populate.then_some(memmap2::Advice::PopulateRead)) {
+        madvise(advice).map_err(|error| Fault::Unsupported(format!("madvise refused {advice:?}: {error}")))?;
     }
+    Ok(())
 }

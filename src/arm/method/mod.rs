@@ -1,9 +1,9 @@
-//! How bytes arrive. Each method is one file.
+//! How bytes arrive. Each way is one file.
 
 mod copy_file_range;
-mod io_uring;
 mod kernel_copy;
 mod mmap;
+mod queue;
 mod read;
 mod read_all;
 mod reflink;
@@ -11,15 +11,21 @@ mod sendfile;
 mod splice;
 mod write;
 
+pub use queue::try_queue;
+
+use super::filler::Filler;
+use super::ledger::Ledger;
 use super::meter::Meter;
 use super::output::OutputFile;
+use super::pace::Moment;
 use super::route::Route;
 use super::work::Worker;
-use crate::model::{Advice, Method, Work, Workload};
-use anyhow::{Context, Result, anyhow};
+use crate::fault::{Context, Result};
+use crate::model::{Advice, Method, Workload};
 use kernel_copy::KernelCopy;
 use nix::fcntl::{PosixFadviseAdvice, posix_fadvise};
 use std::fs::File;
+use std::ops::Range;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
@@ -28,20 +34,25 @@ pub trait Mover {
     fn run(&mut self, part: &Part, sink: &mut Sink) -> Result<()>;
 }
 
-pub fn mover(workload: &Workload, alignment: u64, seed: u64) -> Result<Box<dyn Mover>> {
-    let chunk = workload.how.chunk.unwrap_or_default().0.next_multiple_of(alignment) as usize;
-    let writes = workload.work == Work::Write;
-    Ok(match workload.how.method {
-        Method::Read if writes => Box::new(write::Calls::new(chunk, workload.how.buffer, seed)?),
-        Method::Mmap if writes => Box::new(write::Mapped::new(chunk, seed)?),
-        Method::Read => Box::new(read::Read::new(chunk, workload.how.buffer)?),
-        Method::ReadAll => Box::new(read_all::ReadAll),
-        Method::Mmap => Box::new(mmap::Mmap),
-        Method::IoUring => Box::new(io_uring::IoUring::new(workload, chunk, seed)?),
-        Method::CopyFileRange => Box::new(KernelCopy(copy_file_range::CopyFileRange)),
-        Method::Sendfile => Box::new(KernelCopy(sendfile::Sendfile)),
-        Method::Splice => Box::new(KernelCopy(splice::Splice::new()?)),
-        Method::Reflink => Box::new(KernelCopy(reflink::Reflink)),
+/// What a work needs in order to write bytes of its own.
+pub struct Writer {
+    pub filler: Filler,
+    pub ledger: Ledger,
+}
+
+pub fn mover(workload: &Workload, writer: Option<Writer>) -> Result<Box<dyn Mover>> {
+    let (chunk, buffer) = (workload.how.chunk.unwrap_or_default().0 as usize, workload.how.buffer);
+    Ok(match (workload.how.method, writer) {
+        (Method::Read | Method::Write, Some(writer)) => Box::new(write::Calls::new(writer, buffer)?),
+        (Method::Read | Method::Write, None) => Box::new(read::Read::new(chunk, buffer)?),
+        (Method::Mmap, Some(writer)) => Box::new(write::Mapped::new(writer)?),
+        (Method::Mmap, None) => Box::new(mmap::Mmap),
+        (Method::ReadAll, _) => Box::new(read_all::ReadAll::default()),
+        (Method::IoUring | Method::Aio, writer) => Box::new(queue::Queued::new(workload, writer)?),
+        (Method::CopyFileRange, _) => Box::new(KernelCopy(copy_file_range::CopyFileRange)),
+        (Method::Sendfile, _) => Box::new(KernelCopy(sendfile::Sendfile)),
+        (Method::Splice, _) => Box::new(KernelCopy(splice::Splice::new()?)),
+        (Method::Reflink, _) => Box::new(KernelCopy(reflink::Reflink)),
     })
 }
 
@@ -52,6 +63,7 @@ pub struct Part<'a> {
     pub size: u64,
     pub route: Route,
     pub workload: &'a Workload,
+    /// 1, unless the I/O is direct.
     pub alignment: u64,
 }
 
@@ -68,16 +80,25 @@ impl Part<'_> {
     /// For methods that read through the descriptor.
     fn open_advised(&self) -> Result<File> {
         let file = self.open()?;
+        self.advise(&file, self.route.extent())?;
+        Ok(file)
+    }
+
+    /// For a mixed work, which reads its output.
+    fn advise_output(&self, output: &OutputFile) -> Result<()> {
+        let extent = self.route.extent();
+        self.advise(&output.file, output.place(extent.start)..output.place(extent.end))
+    }
+
+    fn advise(&self, file: &File, range: Range<u64>) -> Result<()> {
         let advice = match self.workload.how.advice {
-            Advice::Normal | Advice::Hugepage => return Ok(file),
+            Advice::Normal | Advice::Hugepage | Advice::Dontcache => return Ok(()),
             Advice::Sequential => PosixFadviseAdvice::POSIX_FADV_SEQUENTIAL,
             Advice::Random => PosixFadviseAdvice::POSIX_FADV_RANDOM,
             Advice::Willneed => PosixFadviseAdvice::POSIX_FADV_WILLNEED,
         };
-        let extent = self.route.extent();
-        posix_fadvise(&file, extent.start as i64, (extent.end - extent.start) as i64, advice)
-            .context("posix_fadvise failed")?;
-        Ok(file)
+        posix_fadvise(file, range.start as i64, (range.end - range.start) as i64, advice)
+            .context("posix_fadvise failed")
     }
 }
 
@@ -89,17 +110,14 @@ pub struct Sink {
 }
 
 impl Sink {
+    /// Ends the operation that fetched `bytes`. Its latency leaves the work out, and takes in a copy's write.
     #[inline]
-    fn take(&mut self, offset: u64, bytes: &[u8]) -> Result<()> {
-        self.meter.bytes += bytes.len() as u64;
+    fn take(&mut self, offset: u64, bytes: &[u8], began: Moment) -> Result<()> {
         match &mut self.output {
             Some(output) => output.write(offset, bytes, &mut self.meter)?,
             None => self.worker.take(offset, bytes),
         }
+        self.meter.end_operation(began, bytes.len() as u64);
         Ok(())
     }
-}
-
-fn ended_early(offset: u64) -> anyhow::Error {
-    anyhow!("the file ended early, at byte {offset}")
 }

@@ -1,15 +1,16 @@
-//! `read` into one buffer, a chunk at a time. A random pattern uses `pread`.
+//! `read` into one buffer, a chunk at a time. A route that is not one sweep uses `pread`.
 
-use super::{Mover, Part, Sink, ended_early};
-use crate::arm::buffer;
-use crate::model::Buffer;
-use anyhow::{Context, Result, ensure};
-use memmap2::MmapMut;
+use super::{Mover, Part, Sink};
+use crate::arm::buffer::{self, Memory};
+use crate::arm::meter::Meter;
+use crate::arm::transfer::{Flags, ended_early, in_whole_blocks};
+use crate::fault::{Context, Result, ensure};
+use crate::model::{Buffer, CallKind};
+use std::fs::File;
 use std::io::{Read as _, Seek, SeekFrom};
-use std::os::unix::fs::FileExt;
 
 pub struct Read {
-    buffer: MmapMut,
+    buffer: Memory,
 }
 
 impl Read {
@@ -20,35 +21,41 @@ impl Read {
 
 impl Mover for Read {
     fn run(&mut self, part: &Part, sink: &mut Sink) -> Result<()> {
-        let mut file = part.open_advised()?;
-        let (sequential, extent) = (part.route.is_sequential(), part.route.extent());
-        if sequential && extent.start > 0 {
+        let (mut file, buffer) = (part.open_advised()?, &mut *self.buffer);
+        let (flags, extent) = (Flags::of(part.workload), part.route.extent());
+        let by_position = part.route.is_one_sweep() && flags.is_empty();
+        if by_position && extent.start > 0 {
             file.seek(SeekFrom::Start(extent.start))?;
         }
-        for mut span in part.route.spans() {
-            while !span.is_empty() {
-                let wanted = (span.end - span.start) as usize;
-                // A direct read of the tail asks for whole blocks, and comes back short.
-                let asked =
-                    if part.workload.direct { wanted.next_multiple_of(part.alignment as usize) } else { wanted }
-                        .min(self.buffer.len());
-                let into = &mut self.buffer[..asked];
-                let began = sink.meter.begin();
-                let count = sink
-                    .meter
-                    .call(|| if sequential { file.read(into) } else { file.read_at(into, span.start) })
-                    .context("read failed")?
-                    .min(wanted);
-                sink.meter.end(began);
-                ensure!(count > 0, ended_early(span.start));
-                sink.take(span.start, &self.buffer[..count])?;
-                span.start += count as u64;
+        for step in part.route.steps() {
+            let Some(began) = sink.meter.start_operation() else { break };
+            let (offset, wanted) = (step.span.start, (step.span.end - step.span.start) as usize);
+            let asked = &mut buffer[..in_whole_blocks(wanted, part.alignment)];
+            if by_position {
+                read_on(&file, asked, wanted, offset, &mut sink.meter)?;
+            } else {
+                flags.read_at(&file, asked, wanted, offset, &mut sink.meter)?;
             }
+            sink.meter.end_call(CallKind::Read);
+            sink.take(offset, &buffer[..wanted], began)?;
         }
         // A program that reads to the end learns of it from one more call.
-        if sequential && part.workload.length.is_none() && extent.end == part.size && extent.end % part.alignment == 0 {
-            ensure!(sink.meter.call(|| file.read(&mut self.buffer))? == 0, "the file is longer than it was");
+        if by_position && part.workload.length.is_none() && extent.end == part.size && extent.end % part.alignment == 0
+        {
+            ensure!(sink.meter.call(|| file.read(buffer))? == 0, "the file is longer than it was");
         }
         Ok(())
     }
+}
+
+/// Reads at least `wanted` bytes from the descriptor's position, which is `offset`.
+#[inline]
+fn read_on(mut file: &File, buffer: &mut [u8], wanted: usize, offset: u64, meter: &mut Meter) -> Result<()> {
+    let mut done = 0;
+    while done < wanted {
+        let count = meter.call(|| file.read(&mut buffer[done..])).context("read failed")?;
+        ensure!(count > 0, ended_early(offset + done as u64));
+        done += count;
+    }
+    Ok(())
 }

@@ -24,7 +24,8 @@ pub trait Worker {
 
 pub fn worker(work: Work) -> Box<dyn Worker> {
     match work {
-        Work::None | Work::Copy | Work::Write => Box::new(Idle),
+        Work::None | Work::Copy | Work::Write | Work::Mixed => Box::new(Idle),
+        Work::Create | Work::Stat | Work::List | Work::Unlink | Work::Replace => Box::new(Idle),
         Work::ByteSum => Box::new(Adder(0, |_, bytes| byte_sum::byte_sum(bytes))),
         Work::CountLines => Box::new(Adder(0, |_, bytes| count_lines::count_lines(bytes))),
         Work::Touch => Box::new(Adder(0, touch::touch)),
@@ -106,7 +107,7 @@ mod tests {
 
     fn plain(work: Work, bytes: &[u8]) -> Option<String> {
         let mut plain = Plain::new(work);
-        plain.take(0, bytes);
+        plain.take(0, bytes, 1);
         plain.answer()
     }
 

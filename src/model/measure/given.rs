@@ -1,6 +1,6 @@
 //! Which cases can yield which measure. Each function gives the obstacle, as a clause about the case.
 
-use crate::model::{CallKind, Case, Method, Settings, SyncMode, Timer, Work};
+use crate::model::{CallKind, Case, Method, Timer, Work};
 
 pub fn always(_: &Case) -> Option<&'static str> {
     None
@@ -9,6 +9,9 @@ pub fn always(_: &Case) -> Option<&'static str> {
 pub fn throughput(case: &Case) -> Option<&'static str> {
     let settings = &case.settings;
     let Some(own) = settings.own_code() else {
+        if settings.work.is_some_and(|work| !work.moves_bytes()) {
+            return Some("its work moves no bytes: use `ops`");
+        }
         return (settings.method() == Some(Method::Reflink)).then_some("it makes a clone, which moves no bytes");
     };
     let is_checked = settings.work.is_some_and(|work| work.has_answer() || work == Work::Copy);
@@ -52,23 +55,10 @@ pub fn calls(case: &Case, kind: CallKind) -> Option<&'static str> {
         return Some("labrun times the single calls of built-in arms only: report a metric instead");
     }
     match kind {
-        _ if calls_made(&case.settings).contains(&kind) => None,
+        _ if case.settings.workload().is_some_and(|workload| workload.calls_timed().contains(&kind)) => None,
         CallKind::Operation => Some("it does not go chunk by chunk, as `read` does, or `mmap` with latency = true"),
         CallKind::Read => Some("it makes no read calls"),
         CallKind::Write => Some("it makes no write calls"),
         CallKind::Sync => Some("it makes no sync calls"),
     }
-}
-
-/// The kinds of call that a built-in arm times.
-fn calls_made(settings: &Settings) -> Vec<CallKind> {
-    let Some(how) = settings.built_in() else { return Vec::new() };
-    let reads = settings.work != Some(Work::Write) && matches!(how.method, Method::Read | Method::IoUring);
-    let kinds = [
-        (CallKind::Operation, how.chunk.is_some() || how.method.is_kernel_copy()),
-        (CallKind::Read, reads),
-        (CallKind::Write, settings.has_output()),
-        (CallKind::Sync, how.sync != SyncMode::None),
-    ];
-    kinds.into_iter().filter(|(_, is_made)| *is_made).map(|(kind, _)| kind).collect()
 }

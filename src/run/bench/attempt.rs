@@ -108,14 +108,16 @@ impl Steps for Attempt<'_, '_> {
     fn check(&mut self, measured: &mut Measured) -> Result<Check> {
         let (experiment, settings) = (&self.bench.lab.plan.experiment, self.settings);
         let fixture = self.fixture.map(|index| &self.bench.inputs[index]);
-        let (reference, has_read) = self.bench.references.of(experiment, self.scenario, settings, fixture)?;
+        let job = settings.workload().map(|workload| self.job(workload, &self.kind.to_string()));
+        let (reference, has_read) = self.bench.references.of(experiment, self.scenario, settings, job.as_ref())?;
         let expect = self.scenario.expected(&self.scenario.cases[self.case]);
-        let checker = Checker { settings, expect, reference, fixture, out: &self.out, seed: experiment.rules.seed };
+        let checker = Checker { settings, expect, reference, fixture, job: job.as_ref() };
         let check = checker.check(measured);
         self.answer = measured.answer.clone();
         let check = check?;
         // Finding the right answer, or comparing a copy, has read the fixture.
-        if (has_read || check == Check::Source) && settings.cache == Some(CacheState::Steady) {
+        let was_retraced = check == Check::Reference && job.is_some_and(|job| !job.workload.is_same_each_round());
+        if (has_read || was_retraced || check == Check::Source) && settings.cache == Some(CacheState::Steady) {
             self.forget_cache();
         }
         let check = self.verify(check)?;

@@ -1,10 +1,13 @@
 //! Runs an arm once: its untimed steps, a fresh worker, and the cache state just before the timer.
 
 use super::attempt::Attempt;
-use crate::arm::{self, BuiltInJob, Job, Task};
+use crate::arm::{self, BuiltInJob, Job, Seeds, Task};
 use crate::fault::{Context, Fault, Result};
-use crate::model::{Arm, Kind, Measured};
+use crate::fixture::Survey;
+use crate::model::{Arm, Kind, Measured, Work, Workload};
+use crate::random::Stream;
 use crate::run::functions::Occasion;
+use crate::run::inputs::Prepared;
 use crate::run::process::{Cue, Launch, Worker};
 use crate::run::programs::Files;
 use crate::run::{output, state};
@@ -32,10 +35,21 @@ impl Attempt<'_, '_> {
     pub(super) fn reach_steady_state(&mut self) -> Result<()> {
         let case = self.case;
         let Some(fixture) = self.cached_files() else { return Ok(()) };
-        if state::begin_pass(fixture, case)? {
+        if !state::begin_pass(fixture, case)? {
+            return Ok(());
+        }
+        let workload = self.settings.workload().filter(|_| !self.settings.is_own_code());
+        let passes = match workload {
+            Some(workload) => Vec::from_iter(workload.steady_passes().into_iter().map(Some)),
+            None => vec![None],
+        };
+        for pass in passes {
             self.set_up()?;
-            self.run_task(self.task()?, Kind::Timed)?;
-            self.run_after()?;
+            let task = match pass {
+                Some(workload) => Task::BuiltIn(Box::new(self.job(workload, "steady"))),
+                None => self.task()?,
+            };
+            self.run_task(task, Kind::Timed)?;
             output::clear(&self.out).map_err(Fault::own)?;
         }
         Ok(())
@@ -60,11 +74,20 @@ impl Attempt<'_, '_> {
     }
 
     pub(super) fn timeout(&self) -> Duration {
-        self.bench.lab.plan.experiment.rules.timeout.into()
+        let duration = self.settings.built_in().and_then(|how| how.duration).unwrap_or_default();
+        Duration::from(self.bench.lab.plan.experiment.rules.timeout) + duration.into()
     }
 
     fn trace_log(&self) -> PathBuf {
         self.bench.places.scratch.path().join("trace.log")
+    }
+
+    /// The cases of one round get the same random offsets, and no other round or `purpose` has them.
+    pub(super) fn job(&self, workload: Workload, purpose: &str) -> BuiltInJob {
+        let (plan, input) = (&self.bench.lab.plan, self.fixture().map(|fixture| fixture.input.clone()));
+        let lab = plan.experiment.rules.seed;
+        let seeds = Seeds { lab, round: Stream::new(lab, purpose).at(self.round.into()) };
+        BuiltInJob { workload, input, output: self.out.clone(), seeds, effort: plan.effort() }
     }
 
     fn task(&self) -> Result<Task> {
@@ -77,12 +100,9 @@ impl Attempt<'_, '_> {
                 let occasion = Occasion { kind: self.kind, history, watches_memory };
                 self.bench.places.functions.task(arm, self.settings, &self.files(), occasion)?
             }
-            Arm::BuiltIn(_) => Task::BuiltIn(Box::new(BuiltInJob {
-                workload: self.settings.workload().unwrap_or_default(),
-                input: self.fixture().map(|fixture| fixture.input.clone()),
-                output: self.out.clone(),
-                seed: self.bench.lab.plan.experiment.rules.seed,
-            })),
+            Arm::BuiltIn(_) => {
+                Task::BuiltIn(Box::new(self.job(self.settings.workload().unwrap_or_default(), &self.kind.to_string())))
+            }
         })
     }
 
@@ -124,6 +144,11 @@ impl Attempt<'_, '_> {
     }
 
     fn set_cache(&mut self, kind: Kind) -> Result<()> {
+        if self.settings.work.is_some_and(Work::runs_on_copy) {
+            // The worker has just made it.
+            let list = self.bench.places.scratch.path().join("copy.list");
+            self.copy = Some(Prepared::new(Survey::of(&self.out)?, String::new(), list)?);
+        }
         let group = self.control_group()?;
         let seed = self.bench.lab.plan.experiment.rules.seed;
         let wanted = state::Wanted { settings: self.settings, group: group.as_deref(), kind, seed, round: self.round };

@@ -168,9 +168,6 @@ impl<'a> Visits<'a> {
     fn extras(&mut self, visit: &mut Visit) -> Result<()> {
         let experiment = &self.plan.experiment;
         for case in self.alive.clone() {
-            if experiment.scenarios[self.index].cases[case].settings.built_in().is_some_and(|how| how.latency) {
-                self.sample(visit, Sample::blank(self.index, case, Kind::Latency, 0))?;
-            }
             if experiment.syscalls {
                 self.sample(visit, Sample::blank(self.index, case, Kind::Trace, 0))?;
             }

@@ -46,7 +46,11 @@ impl Taken<'_> {
     /// The bytes of the fixture that it counted, or that its checked work needs.
     fn known_to_read(&self) -> u64 {
         let is_known = !self.settings.is_own_code() || matches!(self.check, Check::Reference | Check::Source);
-        if is_known && !self.needs_no_data() { self.measured.bytes.unwrap_or_default().0 } else { 0 }
+        if is_known && !self.needs_no_data() {
+            self.measured.first_read_bytes.or(self.measured.bytes).unwrap_or_default().0
+        } else {
+            0
+        }
     }
 }
 
