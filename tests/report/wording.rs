@@ -109,9 +109,7 @@ fn the_terminal_gets_no_escape_sequence_but_its_own_colours() {
 
 #[test]
 fn a_name_in_a_reason_is_set_as_code_and_a_stray_backtick_stays_text() {
-    for (reason, shown) in
-        [("try `fallback = true` <now>", "(try `fallback = true` &lt;now&gt;)"), ("a`b", "(a&#96;b)")]
-    {
+    for (reason, shown) in [("try `fallback = true` <now>", "(try `fallback = true` &lt;now>)"), ("a`b", "(a\\`b)")] {
         let mut record = race(&[40.0, 10.0], 20, 0.0);
         end_case(&mut record, 0, 1, Status::Unsupported, reason);
         assert_says(&rendered(&record).body, shown);
