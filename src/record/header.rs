@@ -31,7 +31,7 @@ pub struct Header {
     pub fixtures: Vec<FixtureFacts>,
     /// The storage under each `output_dir`.
     pub outputs: BTreeMap<String, Storage>,
-    /// The output of the lab's `versions`, and the Python interpreters that its arms used.
+    /// The output of the lab's `versions`, and the interpreters, compilers and packages of its functions.
     pub versions: Vec<Version>,
     /// The BLAKE3 hash of each program that its commands name.
     #[serde(default)]
@@ -65,6 +65,15 @@ pub struct FixtureFacts {
 pub struct Version {
     pub command: String,
     pub output: String,
+    /// Of a Python package, which is known only once a function has imported it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub imported: bool,
+}
+
+impl Version {
+    pub fn of(command: impl Into<String>, output: impl Into<String>) -> Version {
+        Version { command: command.into(), output: output.into(), imported: false }
+    }
 }
 
 /// `revised.json`: the words and claims that `labrun report --lab` put in place of the original ones.

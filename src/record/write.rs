@@ -2,10 +2,10 @@
 
 use super::{
     ENDINGS_FILE, Folder, HEADER_FILE, Header, LAB_DIR, LabFiles, REVISION_DIR, REVISION_FILE, Revision, SAMPLES_FILE,
-    Scrubber, slug,
+    Scrubber, Version, slug,
 };
 use crate::model::{Ending, Measured, Sample};
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use serde::Serialize;
 use serde_json::Value;
 use std::fs::{self, File};
@@ -17,6 +17,8 @@ pub struct Recorder {
     samples: File,
     endings: File,
     pub scrubber: Scrubber,
+    /// Those imported since it was opened.
+    packages: Vec<Version>,
 }
 
 impl Recorder {
@@ -71,7 +73,13 @@ impl Recorder {
             }
             Ok(file)
         };
-        Ok(Recorder { samples: open(SAMPLES_FILE)?, endings: open(ENDINGS_FILE)?, folder, scrubber })
+        Ok(Recorder {
+            samples: open(SAMPLES_FILE)?,
+            endings: open(ENDINGS_FILE)?,
+            folder,
+            scrubber,
+            packages: Vec::new(),
+        })
     }
 
     pub fn folder(&self) -> &Folder {
@@ -80,6 +88,31 @@ impl Recorder {
 
     pub fn update_header(&self, header: &Header) -> Result<()> {
         write_header(&self.folder, header, &self.scrubber)
+    }
+
+    /// Adds to the header's versions. The arms of one run may import a package in several versions, but a resumed
+    /// run must find those that it began with.
+    pub fn add_packages(&mut self, mut imported: Vec<Version>) -> Result<()> {
+        imported.retain(|package| !self.packages.contains(package));
+        if imported.is_empty() {
+            return Ok(());
+        }
+        let mut header: Value = serde_json::from_slice(&self.folder.read(HEADER_FILE)?)?;
+        let mut versions: Vec<Version> = serde_json::from_value(header["versions"].take())?;
+        for package in &imported {
+            let package: Version = serde_json::from_value(self.scrubber.json(package)?)?;
+            let is_from_before =
+                |known: &&Version| known.imported && known.command == package.command && !self.packages.contains(known);
+            if versions.contains(&package) {
+                continue;
+            } else if let Some(Version { command, output, .. }) = versions.iter().find(is_from_before) {
+                bail!("the package {command} has changed since the run began, from {output} to {}", package.output);
+            }
+            versions.push(package);
+        }
+        self.packages.extend(imported);
+        header["versions"] = serde_json::to_value(versions)?;
+        write_json(&self.folder, HEADER_FILE, &header)
     }
 
     pub fn append(&mut self, sample: &Sample) -> Result<()> {

@@ -146,7 +146,7 @@ impl Programs {
                 format!("(failed: {error})")
             });
             interrupt::check()?;
-            versions.push(Version { command: script.clone(), output });
+            versions.push(Version::of(script, output));
         }
         Ok(versions)
     }

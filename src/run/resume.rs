@@ -81,7 +81,8 @@ pub(super) fn ensure_same_programs(then: &Header, now: &Header) -> Result<()> {
     for (name, hash) in &then.programs {
         ensure!(now.programs.get(name) == Some(hash), Refused(format!("the program `{name}` has changed")));
     }
-    for version in &then.versions {
+    // The recorder holds a package to its version when it is imported again.
+    for version in then.versions.iter().filter(|version| !version.imported) {
         ensure!(now.versions.contains(version), Refused(format!("the version from `{}` has changed", version.command)));
     }
     Ok(())

@@ -8,7 +8,7 @@ mod perform;
 mod steps;
 
 use super::checks::References;
-use super::functions::History;
+use super::functions::{self, History};
 use super::inputs::Inputs;
 use super::limits::Limits;
 use super::programs::Programs;
@@ -146,6 +146,10 @@ impl Sampler for Bench<'_> {
     }
 
     fn record(&mut self, sample: &Sample) -> Result<()> {
+        let settings = &self.lab.plan.experiment.scenarios[sample.scenario].cases[sample.case].settings;
+        if let Some((arm, measured)) = settings.function().zip(sample.measured.as_ref()) {
+            self.recorder.add_packages(functions::packages(arm, &measured.packages))?;
+        }
         self.recorder.append(sample)
     }
 

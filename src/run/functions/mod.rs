@@ -15,6 +15,7 @@ use crate::record::Version;
 use anyhow::{Context, Result, ensure};
 use native::Recipe;
 use python::Interpreter;
+pub use python::packages;
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
@@ -85,6 +86,7 @@ impl Functions {
         let program = match recipe.version(&self.lab_dir) {
             Ok(version) => {
                 self.record(version);
+                self.record(recipe.flags());
                 Ok(recipe.build(&self.lab_dir, &folder.join(self.programs.len().to_string()))?)
             }
             Err(missing) => Err(missing),
@@ -108,9 +110,12 @@ impl Functions {
         Ok(())
     }
 
+    /// A compiler has one entry for all its sets of flags.
     fn record(&mut self, version: Version) {
-        if !self.versions.contains(&version) {
-            self.versions.push(version);
+        match self.versions.iter_mut().find(|known| known.command == version.command) {
+            Some(known) if known.output.split("; ").any(|part| part == version.output) => {}
+            Some(known) => known.output += &format!("; {}", version.output),
+            None => self.versions.push(version),
         }
     }
 

@@ -84,7 +84,7 @@ impl Recipe {
         }
     }
 
-    /// The compiler with its flags, and its version. A host without it cannot run the arm.
+    /// Of the compiler. A host without it cannot run the arm.
     pub fn version(&self, lab_dir: &Path) -> Result<Version, Fault> {
         let version_of = |compiler: &str, role: &str| match run(lab_dir, &[compiler, "--version"]) {
             Ok(text) => Ok(text.lines().next().unwrap_or_default().to_owned()),
@@ -94,7 +94,11 @@ impl Recipe {
         if self.language == Language::Rust {
             version_of("cc", "to be linked")?;
         }
-        Ok(Version { command: format!("{} {}", self.compiler, self.flags.join(" ")), output })
+        Ok(Version::of(&self.compiler, output))
+    }
+
+    pub fn flags(&self) -> Version {
+        Version::of(format!("{} flags", self.compiler), self.flags.join(" "))
     }
 
     /// Builds in `folder`, which is new, and returns the program.

@@ -7,6 +7,7 @@ use crate::model::{EntryPoint, Function, Settings};
 use crate::record::Version;
 use crate::run::programs::{Files, Programs};
 use serde_json::json;
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -50,7 +51,7 @@ impl Interpreter {
                 "`{written}` is {version}, and a function needs Python {major}.{minor} or later: set `interpreter`"
             )));
         }
-        let version = Version { command: written.into(), output: format!("{version} ({program})") };
+        let version = Version::of(written, format!("{version} ({program})"));
         Ok(Interpreter { program: program.into(), version })
     }
 
@@ -78,6 +79,17 @@ pub fn lacks(entry: &EntryPoint, mut harness: Invocation, lab_dir: &Path, progra
     harness.words.extend(["has".into(), script.to_string_lossy().into_owned(), entry.function.clone()]);
     // A script that cannot be imported fails its own cases, with the traceback.
     programs.output_of(harness).is_ok_and(|output| output.lines().last() == Some("False"))
+}
+
+/// Each is named with the Python that found it, where the lab chose one.
+pub fn packages(arm: &Function, imported: &BTreeMap<String, String>) -> Vec<Version> {
+    let place = if arm.interpreter == Function::default().interpreter {
+        String::new()
+    } else {
+        format!(" in {}", arm.interpreter)
+    };
+    let version = |(name, version)| Version { imported: true, ..Version::of(format!("{name}{place}"), version) };
+    imported.iter().map(version).collect()
 }
 
 /// The harness's argument.
