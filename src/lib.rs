@@ -12,6 +12,7 @@ pub mod host;
 pub mod interrupt;
 pub mod lab;
 pub mod model;
+mod profile;
 pub mod random;
 pub mod record;
 pub mod remote;

@@ -15,6 +15,8 @@ const BYTES_A_COMMIT: u64 = 64 * KIB;
 /// Readahead is charged to a process when it is sent, and to the device when it is done.
 const READS_IN_FLIGHT: u64 = 4 * MIB;
 const BLOCK: u64 = 4 * KIB;
+/// The kernel gives the time of requests in whole milliseconds.
+const DEPTH_NEEDS_MS: u64 = 4;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -151,6 +153,37 @@ impl Measured {
 
     fn is_covered_by(&self, seen: Option<Nanos>) -> bool {
         seen.is_none_or(|seen| seen.seconds() >= COVERS_THE_TREE * self.cpu_seconds() * self.calls())
+    }
+
+    /// Reads and writes that the device completed, in one call.
+    pub fn requests(&self) -> Result<f64, NoDevice> {
+        Ok(self.device()?.requests() as f64 / self.calls())
+    }
+
+    /// Their mean size.
+    pub fn request_bytes(&self) -> Result<f64, NoDevice> {
+        let device = self.device()?;
+        if device.requests() == 0 {
+            Err(NoDevice::Uncounted)
+        } else {
+            Ok(device.bytes() as f64 / device.requests() as f64)
+        }
+    }
+
+    /// The mean number of them in flight, over the whole region.
+    pub fn depth(&self) -> Result<f64, NoDevice> {
+        match self.device()?.request_ms {
+            ms @ DEPTH_NEEDS_MS.. => Ok(ms as f64 / 1e3 / (self.counted_seconds() * self.calls())),
+            _ => Err(NoDevice::Uncounted),
+        }
+    }
+
+    pub fn flushes(&self) -> Result<f64, NoDevice> {
+        Ok(self.device()?.flushes.ok_or(NoDevice::Uncounted)? as f64 / self.calls())
+    }
+
+    pub fn written_bytes(&self) -> Result<f64, NoDevice> {
+        Ok(self.device()?.written_bytes.0 as f64 / self.calls())
     }
 
     /// The device's counts, if they are the arm's own. Only what was charged to its processes can tell.

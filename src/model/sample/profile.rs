@@ -46,6 +46,8 @@ pub struct Stack<'a> {
 impl Profile {
     /// The mark of a kernel function in folded stacks, as flame graph tools know it.
     pub const KERNEL: &str = "_[k]";
+    /// A kernel function whose name the kernel hid.
+    pub const UNNAMED_KERNEL: &str = "[kernel]";
 
     pub fn set_stacks(&mut self, stacks: &BTreeMap<Vec<String>, u32>) {
         let mut names: Vec<&String> = stacks.keys().flatten().collect();

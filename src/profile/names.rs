@@ -1,0 +1,88 @@
+//! From perf's frames to names for readers: no address, no path, and none of the code that only starts other code.
+
+use super::events::Frame;
+use crate::model::Profile;
+
+const LONGEST: usize = 120;
+
+/// The beginnings of frames that only lead to others. One is kept where it is itself at work.
+const PASSAGES: [&str; 25] = [
+    "_start",
+    "__libc_start",
+    "start_thread",
+    "clone3",
+    "__clone",
+    "__GI___clone",
+    "std::rt::",
+    "std::panic",
+    "std::sys::backtrace",
+    "std::sys::thread",
+    "std::sys::pal::unix::thread",
+    "std::thread::",
+    "core::ops::function",
+    "rayon_core::",
+    "labrun::main",
+    "labrun::cli::",
+    "labrun::arm::worker",
+    "labrun::arm::builtin",
+    "entry_SYSCALL",
+    "do_syscall_64",
+    "x64_sys_call",
+    "asm_",
+    "el0",
+    "do_el0_svc",
+    "invoke_syscall",
+];
+
+/// `frames` come innermost first, and their names go outermost first.
+pub fn of(frames: &[Frame]) -> Vec<String> {
+    let mut names: Vec<String> = Vec::new();
+    for (depth, frame) in frames.iter().enumerate().rev() {
+        let name = match (&frame.symbol, &frame.object) {
+            (Some(symbol), _) => plain(symbol),
+            (None, _) if frame.is_kernel => Profile::UNNAMED_KERNEL.into(),
+            (None, Some(object)) => format!("[{object}]"),
+            (None, None) => "[unknown]".into(),
+        };
+        if depth > 0 && (name == "[unknown]" || PASSAGES.iter().any(|start| name.starts_with(start))) {
+            continue;
+        }
+        let name = shortened(name.strip_prefix("labrun::arm::").unwrap_or(&name));
+        names.push(if frame.is_kernel { name + Profile::KERNEL } else { name });
+    }
+    // Recursion, and frames without a symbol, would only make a graph taller.
+    names.dedup();
+    names
+}
+
+pub fn shortened(name: &str) -> String {
+    name.chars().filter(|c| !c.is_control()).take(LONGEST).collect()
+}
+
+/// Without a symbol's version, the trait of a Rust method, or the folders that a just-in-time compiler names.
+fn plain(symbol: &str) -> String {
+    let symbol = symbol.split_once("@GLIBC").map_or(symbol, |(name, _)| name.trim_end_matches('@'));
+    let method =
+        symbol.strip_prefix('<').and_then(|rest| Some((rest.split_once(" as ")?.0, rest.rsplit_once(">::")?.1)));
+    match (method, symbol.split_once('/').zip(symbol.rsplit_once('/'))) {
+        (_, Some(((before, _), (_, after)))) if !before.ends_with("operator") => {
+            format!("{}{after}", before.trim_end_matches(|c| !matches!(c, ' ' | ':')))
+        }
+        (Some((owner, method)), _) => format!("{owner}::{method}"),
+        _ => symbol.to_owned(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::plain;
+
+    #[test]
+    fn a_name_has_no_folder_version_or_trait() {
+        assert_eq!(plain("JS:*scan /home/me/app/scan.js:3"), "JS:*scan scan.js:3");
+        assert_eq!(plain("py::scan:work/me/scan.py"), "py::scan:scan.py");
+        assert_eq!(plain("__libc_start_main@@GLIBC_2.34"), "__libc_start_main");
+        assert_eq!(plain("<a::Read as a::Mover>::run"), "a::Read::run");
+        assert_eq!(plain("Big::operator/="), "Big::operator/=");
+    }
+}
