@@ -1,8 +1,11 @@
 //! The figures of one case.
 
+use super::calls::{self, LatencySummary, RateOverTime};
+use super::figure::{Figures, Wanted};
 use super::{CallCounter, CaseStatus, CaseSummary, Limit, Metric, Seconds, TimeShares, values};
 use crate::model::{
-    CacheState, Case, Check, Host, Kind, Measured, Method, Sample, Scenario, Settings, Status, Timer, Work,
+    CallKind, Case, Check, Host, Kind, Measure, Measured, Method, Moved, Sample, Scenario, Settings, Status, SyncMode,
+    Timer, Work,
 };
 use crate::record::Rounds;
 use crate::stats::{Confidence, Series, median};
@@ -32,14 +35,14 @@ const IO_CALLS: [&str; 14] = [
     "io_uring_enter",
 ];
 
-pub fn summarize_all(scenario: &Scenario, rounds: &Rounds, host: &Host, confidence: &Confidence) -> Vec<CaseSummary> {
+pub(super) fn summarize_all(scenario: &Scenario, rounds: &Rounds, host: &Host, wanted: &Wanted) -> Vec<CaseSummary> {
     let mut lines = vec![Vec::new(); scenario.cases.len()];
     for sample in &rounds.samples {
         lines[sample.case].push(*sample);
     }
     let summarize = |(index, (case, lines)): (usize, _)| {
         let samples = Samples { lines, timed: &rounds.timed[index], ended: rounds.ended[index] };
-        samples.summarize(scenario, case, rounds.times(index), host, confidence)
+        samples.summarize(scenario, case, rounds.times(index), host, wanted)
     };
     scenario.cases.iter().zip(lines).enumerate().map(summarize).collect()
 }
@@ -51,24 +54,19 @@ struct Samples<'a> {
 }
 
 impl Samples<'_> {
-    fn summarize(
-        &self,
-        scenario: &Scenario,
-        case: &Case,
-        series: Series,
-        host: &Host,
-        confidence: &Confidence,
-    ) -> CaseSummary {
+    fn summarize(&self, scenario: &Scenario, case: &Case, series: Series, host: &Host, wanted: &Wanted) -> CaseSummary {
         let settings = &case.settings;
-        let seconds = seconds(&series, confidence);
-        let bytes = self.typical_bytes(|measured| measured.bytes);
+        let seconds = seconds(&series, wanted.confidence);
+        let measures = Figures::of(case, self.timed, &self.lines, wanted);
+        let moved = self.moved(case);
+        let bytes = moved.or_else(|| self.typical_bytes(|measured| measured.bytes));
+        let calls = calls::distributions(self.timed);
+        let stored_latency = self.extra(Kind::Latency).find_map(|measured| measured.latency);
+        let operations = self.typical(|measured| measured.operations);
         let check = self.timed.last().map(|sample| sample.check.unwrap_or(Check::Unchecked));
         let cloned = self.measured().any(|measured| measured.cloned);
         let storage_read_bytes = self.typical_bytes(|measured| measured.storage_read_bytes);
-        let is_proven = |bytes: &Bytes| bytes_are_proven(settings, check, *bytes, storage_read_bytes);
-        let moved = bytes.filter(|bytes| bytes.0 > 0 && !cloned).filter(is_proven);
         let has_right_answer = scenario.expect.is_some() || settings.work.is_some_and(Work::has_answer);
-        let per_second = |count: u64| Some(count as f64 / seconds?.p50);
         let syscalls = self.extra(Kind::Trace).find_map(|measured| measured.syscalls.clone());
         let io_calls = self.io_calls(settings, syscalls.as_ref());
         let time_shares = self.time_shares(settings, host);
@@ -90,9 +88,12 @@ impl Samples<'_> {
             answer: self.measured().find_map(|measured| measured.answer.clone()),
             check,
             seconds,
-            bytes_per_second: moved.and_then(|bytes| per_second(bytes.0)),
+            bytes_per_second: measures.value(&Measure::Throughput),
             spanned: is_spanned(settings),
-            operations_per_second: self.typical(|measured| measured.operations).and_then(per_second),
+            operations,
+            operations_per_second: measures.value(&Measure::Ops),
+            is_about_operations: operations.is_some() && (moved.is_none() && !cloned || counts_operations(settings)),
+            rate_over_time: RateOverTime::of(self.timed),
             speedup: None,
             resident_before: median(resident()),
             warming_seconds: median(
@@ -101,22 +102,16 @@ impl Samples<'_> {
             storage_read_bytes,
             storage_write_bytes: self.typical_bytes(|measured| measured.storage_write_bytes),
             fetched_per_byte: storage_read_bytes.zip(moved).map(|(fetched, used)| fetched.0 as f64 / used.0 as f64),
-            peak_rss_bytes: match self.measured().all(|measured| measured.peak_rss_bytes.is_some()) {
-                true => self.typical_bytes(|measured| measured.peak_rss_bytes),
-                false => self.extra(Kind::Warmup).filter_map(|measured| measured.peak_rss_bytes).max(),
-            },
-            anon_bytes: self
-                .extra(Kind::Warmup)
-                .chain(self.measured())
-                .filter_map(|measured| measured.anon_bytes)
-                .max(),
+            peak_rss_bytes: measures.value(&Measure::Memory).map(|bytes| Bytes(bytes.round() as u64)),
+            anon_bytes: measures.value(&Measure::AnonymousMemory).map(|bytes| Bytes(bytes.round() as u64)),
             page_faults: self.typical(|measured| Some(measured.minor_faults.saturating_add(measured.major_faults))),
             time_shares,
             limited_by: time_shares.map(|shares| self.limit(shares, settings, host)),
             io_calls: io_calls.map(|(count, _)| count),
             io_calls_from: io_calls.map(|(_, counter)| counter),
             syscalls,
-            latency: self.extra(Kind::Latency).find_map(|measured| measured.latency),
+            latency: (calls.get(&CallKind::Operation).map(LatencySummary::of_calls))
+                .or(stored_latency.map(LatencySummary::of_stored)),
             metrics: self.metrics(),
             cloned,
             fell_back: self.measured().any(|measured| measured.fell_back),
@@ -124,6 +119,8 @@ impl Samples<'_> {
             owes_an_answer: has_right_answer && check == Some(Check::Unchecked),
             outlasts_its_process: self.measured().any(|m| m.process_ns.is_some_and(|whole| m.elapsed_ns.0 > whole.0)),
             series,
+            measures,
+            calls,
             resident_range: resident().reduce(f64::min).zip(resident().reduce(f64::max)),
             residency: proofs().find_map(|proof| proof.map_before.clone().zip(proof.map_after.clone())),
         }
@@ -160,6 +157,12 @@ impl Samples<'_> {
         self.typical(|measured| Some(figure(measured)?.0)).map(Bytes)
     }
 
+    /// `None` unless every sample is known to have gone through its bytes.
+    fn moved(&self, case: &Case) -> Option<Bytes> {
+        let each = self.timed.iter().map(|sample| Some(Moved::of(case, sample).ok()?.bytes().0 as f64));
+        median(each.collect::<Option<Vec<f64>>>()?).map(|bytes| Bytes(bytes.round() as u64))
+    }
+
     fn io_calls(&self, settings: &Settings, trace: Option<&BTreeMap<String, u64>>) -> Option<(u64, CallCounter)> {
         let counted = self.typical(|measured| measured.io_calls);
         match (settings.own_code(), trace) {
@@ -176,7 +179,7 @@ impl Samples<'_> {
         let mut seen: BTreeMap<&str, Vec<(f64, f64)>> = BTreeMap::new();
         for measured in self.measured() {
             for (name, value) in &measured.metrics {
-                seen.entry(name).or_default().push((*value, value / measured.elapsed_ns.seconds()));
+                seen.entry(name).or_default().push((*value, value / measured.seconds()));
             }
         }
         let metric = |(name, values): (&str, Vec<(f64, f64)>)| {
@@ -235,17 +238,9 @@ fn seconds(series: &Series, confidence: &Confidence) -> Option<Seconds> {
     })
 }
 
-/// The user's code is only given a fixture. That it went through all of it shows in its answer, or nowhere.
-fn bytes_are_proven(settings: &Settings, check: Option<Check>, bytes: Bytes, fetched: Option<Bytes>) -> bool {
-    match check {
-        _ if !settings.is_own_code() => true,
-        Some(Check::Reference | Check::Source) => true,
-        // Such an answer may need only a part of the file, as its size does, and a cold sample gives that away.
-        Some(Check::Expected | Check::Agreement) => {
-            settings.cache != Some(CacheState::Cold) || fetched.is_none_or(|fetched| fetched.0 >= bytes.0 / 2)
-        }
-        _ => false,
-    }
+/// Random access and commits are counted by the operation, as a scan is by the byte.
+fn counts_operations(settings: &Settings) -> bool {
+    settings.built_in().is_some_and(|how| how.is_random() || !matches!(how.sync, SyncMode::None | SyncMode::End))
 }
 
 fn is_spanned(settings: &Settings) -> bool {

@@ -2,7 +2,7 @@
 
 use super::{CallCounter, CaseSummary, Limit, ScenarioSummary, Summary};
 use crate::model::{
-    CacheState, Check, Content, Kind, Scenario, Settings, Source, Status, Storage, SyncMode, Timer, Work,
+    CacheState, Check, Content, Kind, Measure, Scenario, Settings, Source, Status, Storage, SyncMode, Timer, Work,
 };
 use crate::record::{FixtureFacts, Header, Record, Rounds};
 use crate::stats::{Confidence, Point, Series, median};
@@ -32,6 +32,7 @@ pub enum CaveatKind {
     Damaged,
     Incomplete,
     TooFewRounds,
+    Unranked,
     Overlong,
     UnequalBytes,
     MixedTimers,
@@ -150,7 +151,14 @@ impl Examined<'_> {
             found.add_in(CaveatKind::TooFewRounds, self.plan, Some(rounds_needed.into()));
         }
         let sizes: HashSet<_> = self.measured().filter_map(|case| case.bytes).collect();
-        if sizes.len() > 1 {
+        if let Some(chosen) = &self.header.plan.experiment.rules.measure {
+            for case in self.measured().filter(|case| case.measures.get(chosen).is_err()) {
+                found.add_for(CaveatKind::Unranked, self.plan, &case.arm).detail = Some(chosen.to_string());
+            }
+        }
+        if sizes.len() > 1
+            && !matches!(self.result.measure, Measure::Throughput | Measure::Ops | Measure::Percentile(_))
+        {
             found.add_in(CaveatKind::UnequalBytes, self.plan, None);
         }
         if self.measured().any(|case| case.timer != Timer::Process) {

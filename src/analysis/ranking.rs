@@ -1,6 +1,7 @@
 //! Which cases of a scenario lead.
 
 use super::CaseSummary;
+use crate::model::Measure;
 use crate::stats::{Confidence, Contrast, Series, Side};
 use rayon::prelude::*;
 
@@ -23,10 +24,11 @@ pub fn confidence(scenarios: &[Vec<Series>], margin: f64) -> Confidence {
     Confidence::stepping_down(&pairs, margin)
 }
 
-/// The measured cases, lowest median time first.
-pub fn by_median(cases: &[CaseSummary]) -> Vec<usize> {
+/// The cases that have the measure.
+pub fn best_first(cases: &[CaseSummary], measure: &Measure) -> Vec<usize> {
+    let cost = |case: &CaseSummary| Some(measure.cost(case.measures.get(measure).ok()?.observed()));
     let mut medians: Vec<(usize, f64)> =
-        cases.iter().enumerate().filter_map(|(index, case)| Some((index, case.series.median()?))).collect();
+        cases.iter().enumerate().filter_map(|(index, case)| Some((index, cost(case)?))).collect();
     medians.sort_by(|a, b| a.1.total_cmp(&b.1));
     medians.into_iter().map(|(index, _)| index).collect()
 }
@@ -34,6 +36,7 @@ pub fn by_median(cases: &[CaseSummary]) -> Vec<usize> {
 /// The measured cases of a scenario, judged two at a time.
 pub struct Field<'a> {
     pub cases: &'a [CaseSummary],
+    pub measure: &'a Measure,
     pub ranking: &'a [usize],
     pub confidence: &'a Confidence,
     pub margin: f64,
@@ -62,10 +65,16 @@ impl Field<'_> {
     }
 
     fn beats(&self, case: usize, other: usize) -> bool {
-        self.side(case, other) == Some(Side::Lower)
+        self.side(case, other) == Some(Side::Higher)
     }
 
+    /// Of the advantage of `case` over `other`.
     fn side(&self, case: usize, other: usize) -> Option<Side> {
-        Some(self.confidence.ratio(&self.cases[case].series, &self.cases[other].series)?.side(self.margin))
+        Some(
+            self.cases[case]
+                .measures
+                .advantage(self.measure, &self.cases[other].measures, self.confidence)?
+                .side(self.margin),
+        )
     }
 }

@@ -1,7 +1,8 @@
 //! The contents of `summary.json`. `None` is what was not measured. Scenarios and cases are in the plan's order.
 
-use super::{Caveat, ClaimSummary, ClaimVerdict};
-use crate::model::{Check, Latency, StoppedBy, Timer};
+use super::claims::by_name;
+use super::{Caveat, ClaimSummary, ClaimVerdict, Figures, LatencySummary, RateOverTime, Relation};
+use crate::model::{CallKind, Check, Distribution, Measure, StoppedBy, Timer};
 use crate::stats::{Confidence, Interval, Quotient, Series, Verdict};
 use crate::units::Bytes;
 use serde::Serialize;
@@ -25,6 +26,9 @@ pub struct Summary {
     pub claims: Vec<ClaimSummary>,
     pub caveats: Vec<Caveat>,
     pub damage: Vec<String>,
+    /// Those that the lab ranks by, shows or makes a claim about.
+    #[serde(skip)]
+    pub named_measures: Vec<Measure>,
     #[serde(skip)]
     pub(super) confidence: Confidence,
 }
@@ -48,18 +52,27 @@ impl Summary {
         self.scenarios.iter().flat_map(|scenario| &scenario.cases)
     }
 
-    /// How many times as fast `case` is as `other`, from their own paired rounds.
+    /// The [`Summary::advantage`] by the measure that ranks the scenario.
     pub fn ratio(&self, scenario: usize, case: usize, other: usize) -> Option<Ratio> {
-        let outcome = &self.scenarios[scenario];
-        let against_baseline =
-            |a: usize, b: usize| outcome.cases[a].speedup.filter(|_| outcome.cases[b].id == outcome.baseline);
-        (against_baseline(case, other).or_else(|| Some(against_baseline(other, case)?.inverse())))
-            .or_else(|| self.speedup(scenario, case, other).map(|speedup| Ratio::new(speedup, self.margin)))
+        self.speedup(scenario, case, other).map(|speedup| Ratio::new(speedup, self.margin))
+    }
+
+    /// How many times better `case` is than `other`, from their own paired rounds. `Faster` stands for better.
+    pub fn advantage(&self, scenario: usize, measure: &Measure, case: usize, other: usize) -> Option<Ratio> {
+        let cases = &self.scenarios[scenario].cases;
+        let quotient = cases[case].measures.advantage(measure, &cases[other].measures, &self.confidence)?;
+        Some(Ratio::new(quotient, self.margin))
+    }
+
+    /// The measure of `case` over that of `other`.
+    pub fn relation(&self, scenario: usize, measure: &Measure, case: usize, other: usize) -> Option<Relation> {
+        let observed = |case: usize| Some(self.scenarios[scenario].cases[case].measures.get(measure).ok()?.observed());
+        Some(Relation::new(observed(case)?.over(observed(other)?, &self.confidence)?, self.margin))
     }
 
     pub(super) fn speedup(&self, scenario: usize, case: usize, other: usize) -> Option<Quotient> {
-        let cases = &self.scenarios[scenario].cases;
-        self.confidence.ratio(&cases[other].series, &cases[case].series)
+        let ScenarioSummary { cases, measure, .. } = &self.scenarios[scenario];
+        cases[case].measures.advantage(measure, &cases[other].measures, &self.confidence)
     }
 }
 
@@ -69,7 +82,13 @@ pub struct ScenarioSummary {
     pub fixture: Option<String>,
     pub params: Map<String, Value>,
     pub baseline: String,
-    /// The measured cases that no other beats, lowest median time first.
+    /// What ranks its cases.
+    #[serde(serialize_with = "by_name")]
+    pub measure: Measure,
+    /// What each `speedup` compares: time, or a rate where the cases do different amounts.
+    #[serde(serialize_with = "by_name")]
+    pub speed: Measure,
+    /// The measured cases that no other beats, best first.
     pub best: Vec<String>,
     pub stopped_by: Option<StoppedBy>,
     /// Slow cases whose place was settled may have sat some of them out.
@@ -83,7 +102,7 @@ pub struct ScenarioSummary {
     /// The case that beats every other, by index. No other may be called the fastest.
     #[serde(skip)]
     pub winner: Option<usize>,
-    /// The measured cases by index, lowest median time first.
+    /// The measured cases by index, best first.
     #[serde(skip)]
     pub ranking: Vec<usize>,
     /// `best`, by index.
@@ -131,8 +150,13 @@ pub struct CaseSummary {
     pub bytes_per_second: Option<f64>,
     /// It reads one byte a page, so its bytes are those that it spans.
     pub spanned: bool,
+    pub operations: Option<u64>,
     pub operations_per_second: Option<f64>,
     pub speedup: Option<Ratio>,
+    #[serde(flatten)]
+    pub measures: Figures,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rate_over_time: Option<RateOverTime>,
     pub resident_before: Option<f64>,
     pub warming_seconds: Option<f64>,
     pub storage_read_bytes: Option<Bytes>,
@@ -147,7 +171,7 @@ pub struct CaseSummary {
     pub io_calls: Option<u64>,
     pub io_calls_from: Option<CallCounter>,
     pub syscalls: Option<BTreeMap<String, u64>>,
-    pub latency: Option<Latency>,
+    pub latency: Option<LatencySummary>,
     pub metrics: BTreeMap<String, Metric>,
     pub cloned: bool,
     pub fell_back: bool,
@@ -159,6 +183,12 @@ pub struct CaseSummary {
     /// It times itself, and reports more time than its whole process took.
     #[serde(skip)]
     pub outlasts_its_process: bool,
+    /// Readers think of its speed in operations rather than in bytes.
+    #[serde(skip)]
+    pub is_about_operations: bool,
+    /// Every call of its timed samples, where they were timed.
+    #[serde(skip)]
+    pub calls: BTreeMap<CallKind, Distribution>,
     /// The seconds of each sample that counts.
     #[serde(skip)]
     pub series: Series,
@@ -171,6 +201,11 @@ pub struct CaseSummary {
 }
 
 impl CaseSummary {
+    /// It fetched more than a stray read or two.
+    pub fn reads_from_storage(&self) -> bool {
+        self.storage_read_bytes.zip(self.bytes).is_some_and(|(fetched, bytes)| fetched.0 > bytes.0 / 2)
+    }
+
     pub fn syscall_total(&self) -> Option<u64> {
         Some(self.syscalls.as_ref()?.values().fold(0, |sum, count| count.saturating_add(sum)))
     }

@@ -88,6 +88,12 @@ table!(metric {
 table!(claim {
     TEXT = "text", Form::Text, "The claim in words.";
     FASTER = "faster", Form::Nested, "An arm's name, or { arm = ..., key = value }.";
+    LOWER = "lower", Form::Nested, "The arm whose measure is lower, or { arm = ..., key = value }.";
+    HIGHER = "higher", Form::Nested, "The arm whose measure is higher, or { arm = ..., key = value }.";
+    MEASURE = "measure", Form::Text, "What the claim is about. Default: speed for faster and same, else the lab's.";
+    CASE = "case", Form::Nested, "The arm that is held to a limit, or { arm = ..., key = value }.";
+    BELOW = "below", Form::Nested, "A limit in the measure's unit, as \"10ms\".";
+    ABOVE = "above", Form::Nested, "A limit in the measure's unit, as \"500MiB/s\" or 5000.";
     THAN = "than", Form::Nested, "An arm's name, or { arm = ..., key = value }.";
     BY = "by", Form::Nested, "The least factor, as 2.0, or a percentage. Default: the margin.";
     SAME = "same", Form::Nested, "Two arms.";

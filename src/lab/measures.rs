@@ -5,7 +5,7 @@ use super::node::{Entry, Node, normal};
 use super::problem::{At, Checked, suggest};
 use super::value::Machine;
 use crate::model::{Better, Case, Experiment, Measure, Metric, Quantity};
-use crate::units::{KIB, MIB};
+use crate::units::{self, KIB, MIB};
 
 /// What a metric may be counted in: the word, what it is a number of, and how many.
 const UNITS: [(&str, Quantity, f64); 8] = [
@@ -127,4 +127,24 @@ fn read_metric(entry: &Entry, machine: Machine) -> Checked<Metric> {
         return entry.node.at.refuse("`bytes` gives the throughput, so it counts bytes", "remove `unit`");
     }
     Ok(metric)
+}
+
+/// A claim's limit, in seconds or bytes.
+pub fn limit(entry: &Entry, measure: &Measure) -> Checked<f64> {
+    let written = entry.node.text(&entry.name)?;
+    let text = written.trim();
+    let per_second = ["/s", "/sec", "per second", "a second"].iter().find_map(|suffix| text.strip_suffix(suffix));
+    let size = |text: &str| units::parse_size(text).ok().map(|size| size.bytes.0 as f64);
+    let number = |text: &str| text.trim().replace('_', "").parse().ok().filter(|number: &f64| number.is_finite());
+    let (value, what, example) = match measure.unit() {
+        Quantity::Seconds => (units::parse_duration(text).ok().map(|time| time.seconds()), "a time", "\"10ms\""),
+        Quantity::Bytes => (size(text), "a size", "\"64MiB\""),
+        Quantity::BytesPerSecond => (per_second.and_then(size), "a size a second", "\"500MiB/s\""),
+        Quantity::PerSecond => (number(per_second.unwrap_or(text)), "a number a second", "5000"),
+        Quantity::Number => (number(text), "a plain number", "100"),
+    };
+    value.ok_or_else(|| {
+        let seen = format!("`{}` cannot be `{written}`: `{measure}` is {what}", entry.name);
+        entry.node.at.problem(seen, format!("write it as in {example}"))
+    })
 }

@@ -31,7 +31,11 @@ pub fn narrow(mut plan: Plan, only: &[String]) -> Result<Plan> {
     for claim in &mut plan.claims {
         let renumbered = claim.pairs.iter().map(|pair| {
             let place = |old| kept_by_scenario[pair.scenario].binary_search(&old).ok();
-            Some(ClaimPair { scenario: pair.scenario, first: place(pair.first)?, second: place(pair.second)? })
+            let second = match pair.second {
+                Some(second) => Some(place(second)?),
+                None => None,
+            };
+            Some(ClaimPair { scenario: pair.scenario, first: place(pair.first)?, second })
         });
         // A claim with only some of its pairs could hold for the wrong reason.
         claim.pairs = renumbered.collect::<Option<_>>().unwrap_or_default();

@@ -48,6 +48,7 @@ pub fn read(name: &str, keyed: &Keyed, machine: Machine, as_written: &[Claim]) -
     let claims = claims::read(
         keyed.entry(lab::CLAIMS).map_or(&[], |claims| claims.node.items()),
         &Selector { experiment: &experiment, machine },
+        &measures,
         as_written,
     )?;
     let words = words::read(keyed, &Selector { experiment: &experiment, machine })?;

@@ -65,7 +65,7 @@ fn value(form: Form, name: &str) -> Value {
             one_or_many(json!({ "anyOf": [scalar, table(&[(keys::expectation::ALL, false)])] }))
         }
         (Form::Nested, "same") => json!({ "type": "array", "items": side, "minItems": 2, "maxItems": 2 }),
-        (Form::Nested, "by") => json!({ "type": ["string", "number"] }),
+        (Form::Nested, "by" | "below" | "above") => json!({ "type": ["string", "number"] }),
         (Form::Nested, "where" | "lead" | "front_matter") => json!({ "type": "object" }),
         (Form::Nested, _) => side,
     }

@@ -2,6 +2,7 @@
 //!
 //! Most are stored in evidence, so a field's name and meaning are part of the format: add, never change.
 
+mod claim;
 pub mod command;
 mod host;
 mod key;
@@ -11,6 +12,7 @@ mod sample;
 mod settings;
 mod words;
 
+pub use claim::*;
 pub use host::*;
 pub use key::*;
 pub use measure::*;

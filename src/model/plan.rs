@@ -1,6 +1,6 @@
 //! A lab with every sweep multiplied out and every default filled in.
 
-use super::{Arm, Effort, Measure, OwnCode, Settings, Words};
+use super::{Arm, Claim, Effort, Measure, OwnCode, Settings, Words};
 use crate::units::{Bytes, Nanos};
 use serde::{Deserialize, Serialize};
 use strum::{Display, VariantArray};
@@ -17,7 +17,8 @@ pub struct Plan {
 impl Plan {
     /// The measures that the lab ranks by, shows or makes a claim about.
     pub fn named_measures(&self) -> impl Iterator<Item = &Measure> {
-        self.experiment.rules.measure.iter().chain(&self.words.show)
+        let claimed = self.claims.iter().filter_map(|claim| claim.measure.as_ref());
+        self.experiment.rules.measure.iter().chain(&self.words.show).chain(claimed)
     }
 
     pub fn effort(&self) -> Effort {
@@ -215,29 +216,4 @@ pub struct Case {
     /// The right answer, where the lab gives one for only some cases of the scenario.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub expect: Option<String>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Claim {
-    pub text: String,
-    pub test: ClaimTest,
-    /// Empty when `--only` or `--set` left out a case or a scenario that it names.
-    pub pairs: Vec<ClaimPair>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "kind", rename_all = "kebab-case")]
-pub enum ClaimTest {
-    /// The first case is faster than the second by more than this factor.
-    Faster { by: f64 },
-    /// The two differ by less than this fraction.
-    Same { within: f64 },
-}
-
-/// Two cases of one scenario, all by index.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct ClaimPair {
-    pub scenario: usize,
-    pub first: usize,
-    pub second: usize,
 }

@@ -113,7 +113,7 @@ fn claims_fit(claims: &[Claim], experiment: &Experiment) -> bool {
     claims
         .iter()
         .flat_map(|claim| &claim.pairs)
-        .all(|pair| has_case(experiment, pair.scenario, pair.first.max(pair.second)))
+        .all(|pair| pair.cases().all(|case| has_case(experiment, pair.scenario, case)))
 }
 
 fn read_header(folder: &Folder) -> Result<Header> {

@@ -1,10 +1,12 @@
 //! The answer in a sentence or two. Every comparison in it follows the verdict of that very pair.
 
-use super::doubts::{Pair, doubts};
+use super::doubts::{Pair, doubts_by};
 use super::figures;
 use super::language::Language;
 use super::view::{MOST_ROWS, View};
+use super::wording;
 use crate::analysis::Ratio;
+use crate::model::Measure;
 use crate::stats::Verdict;
 use minijinja::{Value, context};
 
@@ -27,7 +29,12 @@ fn runner_up(view: &View, language: &Language) -> Option<String> {
     let outcome = &view.summary.scenarios[view.lead];
     let (Some(winner), [_, next, _, ..]) = (&outcome.winner, &outcome.ranking[..]) else { return None };
     let ratio = view.summary.ratio(view.lead, *winner, *next).filter(|ratio| ratio.verdict == Verdict::Faster)?;
-    let quoted = ratio_values(view, language, Some((view.lead, [*winner, *next])), Some(ratio));
+    if !outcome.measure.is_speed() {
+        let comparison = compare(view, language, view.lead, *winner, *next);
+        return (yardstick(view, view.lead) != *next)
+            .then(|| language.say("by-measure.runner-up", context! { comparison }));
+    }
+    let quoted = ratio_values(view, language, &outcome.measure, Some((view.lead, [*winner, *next])), Some(ratio));
     let values = context! { other => view.name(language, view.lead, *next), ..quoted };
     (yardstick(view, view.lead) != *next).then(|| language.say("answer.runner-up", values))
 }
@@ -38,6 +45,7 @@ pub fn result(view: &View, language: &Language, scenario: usize, names_scenario:
     let name = |case: usize| view.name(language, scenario, case);
     let said = match outcome.ranking[..] {
         [] => language.phrase("answer.nothing", context! {}),
+        [only] if !outcome.measure.is_speed() => wording::single(view, language, scenario, only),
         [only] => {
             let case = &outcome.cases[only];
             let values = context! {
@@ -75,7 +83,9 @@ fn contest(view: &View, language: &Language, scenario: usize) -> Value {
         other => name(rival),
         is_next => rival == outcome.ranking[1],
         comparison => compare(view, language, scenario, leader, rival),
-        ..ratio_values(view, language, Some((scenario, [leader, rival])), ratio)
+        best => wording::best(language, &outcome.measure, name(leader)),
+        noun => wording::noun(language, &outcome.measure),
+        ..ratio_values(view, language, &outcome.measure, Some((scenario, [leader, rival])), ratio)
     };
     let key = match outcome.unbeaten.len() {
         1 if outcome.winner.is_some() => "answer.winner",
@@ -84,7 +94,12 @@ fn contest(view: &View, language: &Language, scenario: usize) -> Value {
         _ if outcome.all_same => "answer.all-same",
         _ => "answer.no-winner",
     };
-    language.phrase(key, values)
+    match key.strip_prefix("answer.") {
+        Some(kind @ ("winner" | "all-same" | "no-winner")) if !outcome.measure.is_speed() => {
+            language.phrase(&format!("by-measure.{kind}"), values)
+        }
+        _ => language.phrase(key, values),
+    }
 }
 
 /// What the leader of two or more cases is measured against: the baseline, or else the best of those that it beats.
@@ -130,26 +145,41 @@ pub fn elsewhere(view: &View, language: &Language) -> Option<String> {
 /// A clause about two cases of a scenario.
 pub fn compare(view: &View, language: &Language, scenario: usize, case: usize, other: usize) -> Value {
     let names = [case, other].map(|case| view.name(language, scenario, case));
-    comparison(view, language, names, Some((scenario, [case, other])))
+    comparison(view, language, view.measure(scenario), names, Some((scenario, [case, other])))
 }
 
 /// A clause that is true whatever the verdict, and also where there is none, or the run lacks one of the two.
-pub fn comparison(view: &View, language: &Language, [name, other]: [Value; 2], pair: Option<Pair>) -> Value {
-    let ratio = pair.and_then(|(scenario, [case, other])| view.summary.ratio(scenario, case, other));
+pub fn comparison(view: &View, language: &Language, measure: &Measure, names: [Value; 2], pair: Option<Pair>) -> Value {
+    if !measure.is_speed() {
+        return wording::clause(view, language, measure, names, pair);
+    }
+    let [name, other] = names;
+    let ratio = pair.and_then(|(scenario, [case, other])| view.summary.advantage(scenario, measure, case, other));
     let (key, shown) = match ratio.map(|ratio| (ratio.verdict, ratio)) {
         None => ("unmeasured", None),
         Some((Verdict::Faster, ratio)) => ("faster", Some(ratio)),
+        // Of different amounts, the slower case need not take longer.
+        Some((Verdict::Slower, ratio)) if *measure != Measure::Time => ("lower-rate", Some(ratio.inverse())),
         Some((Verdict::Slower, ratio)) => ("slower", Some(ratio.inverse())),
         Some((Verdict::Same, ratio)) => ("same", Some(ratio)),
         Some((Verdict::Inconclusive, ratio)) if ratio.low.is_none() => ("too-few", Some(ratio)),
         Some((Verdict::Inconclusive, ratio)) => ("inconclusive", Some(ratio)),
     };
-    language.phrase(&format!("compare.{key}"), context! { name, other, ..ratio_values(view, language, pair, shown) })
+    language.phrase(
+        &format!("compare.{key}"),
+        context! { name, other, ..ratio_values(view, language, measure, pair, shown) },
+    )
 }
 
 /// Every sentence gets its ratio here, so none gets it without the doubts about the pair.
-pub fn ratio_values(view: &View, language: &Language, pair: Option<Pair>, ratio: Option<Ratio>) -> Value {
-    let doubts = pair.into_iter().flat_map(|pair| doubts(view, language, pair));
+pub fn ratio_values(
+    view: &View,
+    language: &Language,
+    measure: &Measure,
+    pair: Option<Pair>,
+    ratio: Option<Ratio>,
+) -> Value {
+    let doubts = pair.into_iter().flat_map(|pair| doubts_by(view, language, measure, pair));
     let doubts = Value::from_safe_string(doubts.map(|doubt| format!("; {doubt}")).collect());
     let (low, high) = ratio.and_then(|ratio| ratio.interval()).map(figures::outward).unzip();
     let estimate = ratio.map(|ratio| figures::number(ratio.estimate));

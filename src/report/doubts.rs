@@ -3,21 +3,28 @@
 use super::language::Language;
 use super::view::View;
 use crate::analysis::CaseSummary;
-use crate::model::{Check, Timer};
+use crate::model::{Check, Measure, Timer};
 use minijinja::{Value, context};
 
 /// A scenario, and two of its cases.
 pub type Pair = (usize, [usize; 2]);
 
 /// Clauses to follow the interval. There are none where the two cases did the same job under the same clock.
-pub fn doubts(view: &View, language: &Language, (scenario, pair): Pair) -> Vec<String> {
+pub fn doubts(view: &View, language: &Language, pair: Pair) -> Vec<String> {
+    doubts_by(view, language, view.measure(pair.0), pair)
+}
+
+/// The same, where the ratio is not that of the measure which ranks the scenario.
+pub fn doubts_by(view: &View, language: &Language, measure: &Measure, (scenario, pair): Pair) -> Vec<String> {
     let cases = pair.map(|case| view.case(scenario, case));
     let names = pair.map(|case| view.name(language, scenario, case));
     let mut clauses = Vec::new();
     if let [Some(first), Some(second)] = cases.map(|case| case.bytes)
         && first != second
+        && !matches!(measure, Measure::Throughput | Measure::Ops | Measure::Percentile(_))
     {
-        clauses.push(("bytes", context! { first => first.to_string(), second => second.to_string() }));
+        let key = if *measure == Measure::Time { "bytes" } else { "amounts" };
+        clauses.push((key, context! { first => first.to_string(), second => second.to_string() }));
     }
     for (side, name) in names.iter().enumerate() {
         let (case, other) = (cases[side], cases[1 - side]);

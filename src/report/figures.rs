@@ -1,6 +1,7 @@
 //! How numbers are printed: three significant figures, one unit a column, and intervals rounded outward.
 
 use crate::analysis::Ratio;
+use crate::model::Quantity;
 use crate::stats::Interval;
 use crate::units::{GIB, KIB, MIB, significant};
 
@@ -16,6 +17,18 @@ const SIZES: [(&str, f64); 4] = [("GiB", GIB as f64), ("MiB", MIB as f64), ("KiB
 const RATES: [(&str, f64); 4] = [("GiB/s", GIB as f64), ("MiB/s", MIB as f64), ("KiB/s", KIB as f64), ("B/s", 1.0)];
 
 impl Unit {
+    /// The one that suits these values, which are in seconds or bytes.
+    pub fn of(quantity: Quantity, values: impl IntoIterator<Item = f64>) -> Unit {
+        let sizes = values.into_iter().map(f64::abs);
+        match quantity {
+            Quantity::Seconds => Unit::of_times(sizes),
+            Quantity::Bytes => Unit::of_sizes(sizes),
+            Quantity::BytesPerSecond => Unit::of_rates(sizes),
+            Quantity::PerSecond => Unit { name: "/s", size: 1.0 },
+            Quantity::Number => Unit { name: "", size: 1.0 },
+        }
+    }
+
     pub fn of_times(seconds: impl IntoIterator<Item = f64>) -> Unit {
         Unit::choose(&TIMES, seconds)
     }
@@ -43,7 +56,18 @@ impl Unit {
     }
 
     pub fn show(self, value: f64) -> String {
-        format!("{} {}", self.number(value), self.name)
+        self.after(self.number(value))
+    }
+
+    /// `number` with this unit's name.
+    pub fn after(self, number: String) -> String {
+        let space = if self.name.starts_with(char::is_alphabetic) { " " } else { "" };
+        format!("{number}{space}{}", self.name)
+    }
+
+    /// As [`outward`], in this unit.
+    pub fn outward(self, interval: Interval) -> (String, String) {
+        outward(Interval { low: interval.low / self.size, high: interval.high / self.size })
     }
 }
 
@@ -58,6 +82,11 @@ pub fn rate(bytes_per_second: f64) -> String {
 /// Three significant figures, with thousands marked.
 pub fn number(value: f64) -> String {
     grouped(&significant(value))
+}
+
+/// In full if it is whole, and otherwise to three figures.
+pub fn exact(value: f64) -> String {
+    if value.fract() == 0.0 && value.abs() < 1e15 { grouped(&format!("{}", value as i64)) } else { number(value) }
 }
 
 /// A whole number in full.
@@ -88,10 +117,13 @@ pub fn percent(fraction: f64) -> String {
     }
 }
 
-/// The ends of an interval of positive numbers, never narrower than it is.
+/// The ends of an interval, never narrower than it is.
 pub fn outward(interval: Interval) -> (String, String) {
     let rounded = |value: f64, round: fn(f64) -> f64| {
-        let step = 10f64.powf(value.log10().floor() - 2.0);
+        if !value.is_normal() {
+            return if value == f64::INFINITY { "∞".into() } else { number(value) };
+        }
+        let step = 10f64.powf(value.abs().log10().floor() - 2.0);
         // A quotient that is whole but for floating-point error stays where it is.
         number(round((value / step * 1e9).round() / 1e9) * step)
     };

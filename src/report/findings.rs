@@ -2,38 +2,15 @@
 
 use super::figures;
 use super::language::Language;
+use super::text;
 use super::view::View;
-use super::{answer, text};
-use crate::analysis::{CaseStatus, CaseSummary, Caveat, CaveatKind, ClaimSummary};
-use crate::model::{CacheState, Check, ClaimTest};
+use crate::analysis::{CaseStatus, CaseSummary, Caveat, CaveatKind};
+use crate::model::{CacheState, Check};
 use crate::units::Bytes;
 use minijinja::{Value, context};
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 const MOST_REASON_CHARS: usize = 400;
-
-/// The measurement behind a claim's verdict.
-pub fn evidence(view: &View, language: &Language, claim: &ClaimSummary) -> String {
-    let Some(pair) = claim.deciding_pair() else { return language.word("claim.left-out") };
-    let place = pair.place;
-    let needed = match claim.test {
-        ClaimTest::Faster { by } => language.phrase("claim.needs-faster", context! { by => figures::chosen(by) }),
-        ClaimTest::Same { within } => {
-            language.phrase("claim.needs-same", context! { within => format!("{}%", figures::chosen(within * 100.0)) })
-        }
-    };
-    let values = context! {
-        name => view.name(language, place.scenario, place.first),
-        other => view.name(language, place.scenario, place.second),
-        scenario => (view.scenarios().len() > 1).then(|| view.scenario_label(place.scenario, None)),
-        needed,
-        rounds_needed => view.summary.rounds_needed,
-        pairs => claim.pairs.len(),
-        supporting => claim.pairs.iter().filter(|pair| pair.verdict == crate::analysis::ClaimVerdict::Holds).count(),
-        ..answer::ratio_values(view, language, Some((place.scenario, [place.first, place.second])), pair.speedup)
-    };
-    language.say(if pair.speedup.is_some() { "claim.measured" } else { "claim.unmeasured" }, values)
-}
 
 /// One sentence for each way in which the timed samples were checked.
 pub fn answer_checks(view: &View, language: &Language) -> Vec<(Check, String)> {

@@ -14,8 +14,10 @@ pub mod view;
 
 mod answer;
 mod doubts;
+mod evidence;
 mod fields;
 mod findings;
+mod gauge;
 mod index;
 mod links;
 mod machine;
@@ -23,6 +25,7 @@ mod notes;
 mod page;
 mod source;
 mod terminal;
+mod wording;
 
 pub use index::{evidence_above, write_index};
 pub use machine::describe_host;

@@ -1,9 +1,10 @@
 //! Renders `templates/report.md`: gathers what it has to say, and leaves the order to it.
 
+use super::evidence::evidence;
 use super::notes::{Writeup, check_names};
 use super::templates::{Templates, explain};
 use super::view::View;
-use super::{answer, chart, findings, source, text};
+use super::{answer, chart, findings, source, table, text};
 use crate::analysis::{CaseStatus, CaveatKind, Limit};
 use crate::model::{Check, Method, StoppedBy};
 use crate::record::LAB_DIR;
@@ -97,9 +98,24 @@ fn scenarios(writeup: &Writeup) -> Value {
     let unsteady = lead.into_iter().chain(others.iter().copied()).find(|index| view.is_unsteady(*index));
     let lead_chart = lead.and_then(|lead| {
         let sweep = chart::chart(view, chart::Kind::Sweep, lead).is_some_and(|chart| chart.is_telling);
-        writeup.chart(if sweep { chart::Kind::Sweep } else { chart::Kind::Ranking }, lead, false)
+        writeup.chart(if sweep { chart::Kind::Sweep } else { chart::Kind::Ranking }, lead, &Default::default(), false)
     });
+    let differing = |kind: table::Kind| {
+        let mut scenarios = table::differing::scenarios(view, kind);
+        let more = scenarios.len() > table::differing::MOST_TABLES;
+        scenarios.truncate(table::differing::MOST_TABLES);
+        let name =
+            |index: usize| context! { id => &view.scenarios()[index].id, label => view.scenario_label(index, None) };
+        context! { scenarios => scenarios.into_iter().map(name).collect::<Value>(), more }
+    };
     context! {
+        differing => context! {
+            measures => differing(table::Kind::Measures),
+            latency => differing(table::Kind::Latency),
+            metrics => differing(table::Kind::Metrics),
+            costs => differing(table::Kind::Costs),
+        },
+        calls_in_timed_samples => view.summary.cases().any(|case| !case.calls.is_empty()),
         lead => lead.map(describe),
         lead_chart => lead_chart.map(Value::from_safe_string),
         compares => view.summary.cases().any(|case| case.speedup.is_some_and(|ratio| ratio.low.is_some())),
@@ -184,7 +200,7 @@ fn claims(view: &View) -> impl Iterator<Item = String> {
             verdict => claim.verdict.to_string(),
             word => language.word(&format!("claim.{}", claim.verdict)),
             text => &claim.text,
-            evidence => Value::from_safe_string(findings::evidence(view, language, claim)),
+            evidence => Value::from_safe_string(evidence(view, language, claim)),
         };
         language.say("opening.claim-item", values)
     })

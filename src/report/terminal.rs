@@ -1,18 +1,15 @@
 //! The summary that a run ends with.
 
+use super::evidence::evidence;
 use super::language::Language;
-use super::view::{Measure, View};
-use super::{answer, figures, findings, table, text};
+use super::view::View;
+use super::{answer, findings, table, text};
 use crate::analysis::{CaseStatus, CaveatKind, ClaimVerdict, Summary};
 use crate::model::Check;
 use crate::record::Record;
-use crate::stats::Verdict;
 use console::Style;
 use minijinja::context;
-use unicode_width::UnicodeWidthStr;
 
-const BAR_CELLS: f64 = 14.0;
-const MOST_LABEL_CHARS: usize = 40;
 const MOST_SCENARIOS: usize = 24;
 const MOST_CASUALTIES: usize = 12;
 const STDERR_LINES: usize = 5;
@@ -63,50 +60,9 @@ impl Screen<'_> {
             rounds => outcome.rounds,
         };
         self.lines.push(self.paint(&self.language.say("terminal.scenario", values), Style::new().bold()));
-        let (shown, measure) = (view.shown(scenario), view.measure(scenario));
-        let rows: Vec<[String; 3]> = shown.iter().map(|case| self.cells(scenario, *case, measure)).collect();
-        let baseline = text::shorten(&view.label(scenario, view.scenarios()[scenario].baseline), MOST_LABEL_CHARS);
-        let head =
-            [String::new(), measure.unit().to_owned(), self.language.say("terminal.versus", context! { baseline })];
-        let widths =
-            [0, 1, 2].map(|column| rows.iter().chain([&head]).map(|row| row[column].width()).max().unwrap_or(0));
-        let padded = |row: &[String; 3]| [0, 1, 2].map(|column| text::pad(&row[column], widths[column], column == 1));
-        if !outcome.ranking.is_empty() {
-            self.lines.push(self.paint(format!("  {}", padded(&head).join("   ")).trim_end(), Style::new().dim()));
-        }
-        let longest = shown.iter().filter_map(|case| measure.median(&outcome.cases[*case])).fold(0.0, f64::max);
-        for (case, row) in shown.iter().map(|case| &outcome.cases[*case]).zip(&rows) {
-            let [label, figure, versus] = padded(row);
-            let style = match (case.status, case.speedup.map(|ratio| ratio.verdict)) {
-                (CaseStatus::Failed | CaseStatus::WrongAnswer, _) | (_, Some(Verdict::Slower)) => Style::new().red(),
-                (_, Some(Verdict::Faster)) => Style::new().green(),
-                _ => Style::new(),
-            };
-            let bar = measure.median(case).map(|value| self.paint(&bar(value / longest), Style::new().cyan()));
-            self.lines.push(format!(
-                "  {label}   {figure}   {}   {}",
-                self.paint(&versus, style),
-                bar.unwrap_or_default()
-            ));
-        }
-        self.more(outcome.cases.len() - shown.len());
+        self.lines.extend(table::screen::lines(view, scenario, self.colour));
+        self.more(outcome.cases.len() - view.shown(scenario).len());
         self.lines.push(String::new());
-    }
-
-    fn cells(&self, scenario: usize, index: usize, measure: Measure) -> [String; 3] {
-        let (view, case) = (self.view, self.view.case(scenario, index));
-        let verdict = table::verdict(view, self.language, scenario, index);
-        let versus = match case.speedup {
-            Some(ratio) if matches!(ratio.verdict, Verdict::Faster | Verdict::Slower) => figures::ratio(&ratio),
-            Some(ratio) => format!("{} {verdict}", figures::ratio(&ratio)),
-            None => verdict,
-        };
-        let label = text::shorten(&text::line(&view.label(scenario, index)), MOST_LABEL_CHARS);
-        [
-            table::tagged(self.language, label, case),
-            measure.median(case).map(figures::number).unwrap_or_default(),
-            versus,
-        ]
     }
 
     fn findings(&mut self) {
@@ -133,7 +89,7 @@ impl Screen<'_> {
             let verdict = language.word(&format!("claim.{}", claim.verdict));
             self.mark(sign, style.clone(), &language.say("terminal.claim", context! { verdict, text => &claim.text }));
             if claim.verdict != ClaimVerdict::Holds {
-                self.lines.push(format!("  {}", findings::evidence(view, language, claim)));
+                self.lines.push(format!("  {}", evidence(view, language, claim)));
             }
         }
         if let count @ 1.. = findings::discarded(view) {
@@ -144,10 +100,4 @@ impl Screen<'_> {
             self.mark("!", doubt.clone(), &findings::caveat(view, language, caveat));
         }
     }
-}
-
-/// A bar from zero, in eighths of a cell.
-fn bar(fraction: f64) -> String {
-    let eighths = ((fraction * BAR_CELLS * 8.0).round() as usize).max(1);
-    "█".repeat(eighths / 8) + ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"][eighths % 8]
 }

@@ -1,9 +1,9 @@
 //! A run as its readers meet it: what its scenarios and cases are called, and which scenario leads.
 
-use super::figures::{self, Unit};
+use super::figures;
 use super::language::Language;
 use crate::analysis::{CaseSummary, Caveat, CaveatKind, Summary};
-use crate::model::{Param, Scenario, Source, Storage, Words};
+use crate::model::{Measure, Param, Scenario, Source, Storage, Words};
 use crate::record::{Header, LabFiles, Record};
 use crate::units::Bytes;
 use minijinja::{Value, context};
@@ -21,55 +21,11 @@ pub struct View {
     pub markdown: Language,
     /// The scenario that the answer is about: the first with the largest fixture, of those that compare anything.
     pub lead: usize,
+    /// The lab asks for single calls to be timed.
+    pub has_timed_calls: bool,
     /// Each arm's place in the lab, which gives it its colour.
     arms: HashMap<String, usize>,
     has_several_fixtures: bool,
-}
-
-/// The one figure by which a chart or the terminal shows the speed of cases.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Measure {
-    Throughput(Unit),
-    Operations,
-    Time(Unit),
-}
-
-impl Measure {
-    /// A rate where every case has one, and otherwise time.
-    pub fn common_to(cases: &[&CaseSummary]) -> Measure {
-        let same_size = cases.windows(2).all(|pair| pair[0].bytes == pair[1].bytes);
-        let all = |has: fn(&CaseSummary) -> bool| !cases.is_empty() && cases.iter().all(|case| has(case));
-        let operations = |case: &CaseSummary| Some((case.operations_per_second? * case.seconds?.p50).round());
-        let same_operations = cases.windows(2).all(|pair| operations(pair[0]) == operations(pair[1]));
-        if same_size && same_operations && all(|case| case.operations_per_second.is_some()) {
-            Measure::Operations
-        } else if all(|case| case.bytes_per_second.is_some()) {
-            Measure::Throughput(Unit::of_rates(cases.iter().filter_map(|case| case.bytes_per_second)))
-        } else {
-            Measure::Time(Unit::of_times(cases.iter().filter_map(|case| Some(case.seconds?.p50))))
-        }
-    }
-
-    /// The figure, in its unit, for a sample of `case` that took `seconds`.
-    pub fn at(self, case: &CaseSummary, seconds: f64) -> f64 {
-        let relative = case.seconds.map_or(0.0, |typical| typical.p50 / seconds);
-        match self {
-            Measure::Throughput(unit) => case.bytes_per_second.unwrap_or(0.0) * relative / unit.size,
-            Measure::Operations => case.operations_per_second.unwrap_or(0.0) * relative,
-            Measure::Time(unit) => seconds / unit.size,
-        }
-    }
-
-    pub fn median(self, case: &CaseSummary) -> Option<f64> {
-        Some(self.at(case, case.seconds?.p50))
-    }
-
-    pub fn unit(self) -> &'static str {
-        match self {
-            Measure::Throughput(unit) | Measure::Time(unit) => unit.name,
-            Measure::Operations => "IOPS",
-        }
-    }
 }
 
 impl View {
@@ -88,6 +44,8 @@ impl View {
             markdown: language.markdown(),
             plain: language,
             lead: 0,
+            has_timed_calls: record.header.plan.effort().time_calls
+                || summary.named_measures.iter().any(|measure| matches!(measure, Measure::Percentile(_))),
             arms,
             has_several_fixtures: experiment.fixtures.windows(2).any(|pair| pair[0].name != pair[1].name),
         };
@@ -148,8 +106,8 @@ impl View {
     /// The cases that a table shows, in the lab's order: all of them, or else the baseline and the fastest.
     pub fn shown(&self, scenario: usize) -> Vec<usize> {
         let (plan, result) = (&self.scenarios()[scenario], &self.summary.scenarios[scenario]);
-        let untimed = (0..plan.cases.len()).filter(|case| result.cases[*case].seconds.is_none());
-        let others = result.ranking.iter().copied().chain(untimed).filter(|case| *case != plan.baseline);
+        let unranked = (0..plan.cases.len()).filter(|case| result.cases[*case].measures.get(&result.measure).is_err());
+        let others = result.ranking.iter().copied().chain(unranked).filter(|case| *case != plan.baseline);
         let mut shown: Vec<usize> = [plan.baseline].into_iter().chain(others).take(MOST_ROWS).collect();
         shown.sort_unstable();
         shown
@@ -160,14 +118,14 @@ impl View {
         self.shown(scenario).into_iter().filter(|case| self.case(scenario, *case).seconds.is_some()).collect()
     }
 
-    /// The measure that ranks a scenario's cases as their times do.
-    pub fn measure(&self, scenario: usize) -> Measure {
-        let cases: Vec<&CaseSummary> = self.timed(scenario).into_iter().map(|case| self.case(scenario, case)).collect();
-        if cases.windows(2).all(|pair| pair[0].bytes == pair[1].bytes) {
-            Measure::common_to(&cases)
-        } else {
-            Measure::Time(Unit::of_times(cases.iter().filter_map(|case| Some(case.seconds?.p50))))
-        }
+    /// What ranks the scenario's cases.
+    pub fn measure(&self, scenario: usize) -> &Measure {
+        &self.summary.scenarios[scenario].measure
+    }
+
+    /// The size of the fixture that a case reads.
+    pub fn input_bytes(&self, scenario: usize, _case: usize) -> Option<Bytes> {
+        self.fixture_bytes(scenario)
     }
 
     pub fn label(&self, scenario: usize, case: usize) -> String {

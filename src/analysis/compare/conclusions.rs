@@ -91,7 +91,8 @@ pub fn claims(runs: &[Run], aligned: &[Aligned]) -> Vec<ClaimRow> {
     let claim = |run: usize, index: usize| &runs[run].summary.claims[index];
     let by_pairs = |run: usize, index: usize| {
         let text = pairs[run][index].is_empty().then_some(&claim(run, index).text);
-        format!("{:?}", (claim(run, index).test, BTreeSet::from_iter(&pairs[run][index]), text))
+        let measure = claim(run, index).pairs.first().map(|pair| &pair.measure).filter(|measure| !measure.is_speed());
+        format!("{:?}", (claim(run, index).test, measure, BTreeSet::from_iter(&pairs[run][index]), text))
     };
     let by_text = |run, index| format!("{:?}", (claim(run, index).test, &claim(run, index).text));
     let row = |places: Vec<Option<usize>>| {
@@ -119,7 +120,8 @@ fn claimed_pairs(runs: &[Run], aligned: &[Aligned], run: usize) -> Vec<Vec<Pair>
     }
     let of_claim = |claim: &ClaimSummary| {
         let places = claim.pairs.iter().map(|pair| pair.place);
-        let found = places.map(|place| [place.first, place.second].map(|case| rows[&(place.scenario, case)]));
+        let found = places
+            .map(|place| [place.first, place.second.unwrap_or(place.first)].map(|case| rows[&(place.scenario, case)]));
         found.map(|[first, second]| [first.0, first.1, second.1]).collect()
     };
     runs[run].summary.claims.iter().map(of_claim).collect()

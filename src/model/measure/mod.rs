@@ -3,9 +3,11 @@
 
 mod given;
 mod metric;
+mod observed;
 mod reading;
 
 pub use metric::Metric;
+pub use observed::Observed;
 pub use reading::{Missing, Moved, Origin, Reading};
 
 use super::{Case, Percentile};
@@ -114,7 +116,7 @@ impl Measure {
                 name: "cpu",
                 unit: Quantity::Seconds,
                 better: Better::Lower,
-                read: |taken| counted(Some(taken.measured.user_ns.seconds() + taken.measured.system_ns.seconds())),
+                read: |taken| counted(Some(taken.measured.cpu_seconds())),
                 obstacle: given::always,
             },
             Measure::Memory => Declaration {

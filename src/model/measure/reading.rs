@@ -145,7 +145,8 @@ fn percentile_of(percentile: Percentile, sample: &Sample, measured: &Measured) -
 }
 
 impl Latency {
-    fn percentile(self, rank: Rank) -> Option<f64> {
+    /// In seconds. `None` with fewer than ten calls beyond it.
+    pub fn percentile(self, rank: Rank) -> Option<f64> {
         let nanos = match rank {
             Rank::P50 => self.p50_ns,
             Rank::P90 => self.p90_ns,

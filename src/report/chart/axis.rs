@@ -22,13 +22,38 @@ fn extent(values: impl IntoIterator<Item = f64>) -> (f64, f64) {
 }
 
 fn even_ticks(low: f64, high: f64) -> Vec<f64> {
-    RangedCoordf64::from(low..high).key_points(7)
+    RangedCoordf64::from(low..high).key_points(6)
 }
 
 impl Axis {
     /// From zero to a little past the greatest value.
     pub fn from_zero(title: String, values: impl IntoIterator<Item = f64>) -> Axis {
-        Axis::up_to(title, extent(values).1 * 1.04)
+        let values: Vec<f64> = values.into_iter().collect();
+        match values.iter().any(|value| *value < 0.0) {
+            true => Axis::linear(title, values.into_iter().chain([0.0])),
+            false => Axis::up_to(title, extent(values).1 * 1.04),
+        }
+    }
+
+    /// Evenly spaced, from a little before the least value to a little past the greatest.
+    pub fn linear(title: String, values: impl IntoIterator<Item = f64>) -> Axis {
+        let finite = values.into_iter().filter(|value| value.is_finite()).map(|value| (value, value));
+        let (least, most) = finite.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))).unwrap_or((0.0, 1.0));
+        let slack =
+            [(most - least) * 0.06, most.abs() * 0.1].into_iter().find(|slack| slack.is_normal()).unwrap_or(1.0);
+        let (low, high) = (least - slack, most + slack);
+        let ticks = even_ticks(low, high).into_iter().filter(|tick| least < 0.0 || *tick >= 0.0);
+        Axis { title, ticks: Vec::new(), low, high, is_log: false }.marked(ticks, figures::chosen)
+    }
+
+    /// Whether these rising values are spread more evenly by a log axis, which has no place for zero.
+    pub fn suits_log(values: &[f64]) -> bool {
+        let (Some(least), Some(most)) = (values.first(), values.last()) else { return false };
+        let widest_gap = |scale: fn(f64) -> f64| {
+            let gaps = values.windows(2).map(|pair| scale(pair[1]) - scale(pair[0]));
+            gaps.fold(0.0, f64::max) / (scale(*most) - scale(*least))
+        };
+        *least > 0.0 && widest_gap(f64::ln) < widest_gap(|value| value)
     }
 
     pub fn up_to(title: String, high: f64) -> Axis {

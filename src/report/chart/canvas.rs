@@ -7,8 +7,9 @@ use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 use unicode_width::UnicodeWidthChar;
 
-pub const WIDTH: i32 = 700;
-pub const MARGIN: i32 = 16;
+/// On a phone 360 pixels wide, the smallest text then has 11 of them.
+pub const WIDTH: i32 = 480;
+pub const MARGIN: i32 = 12;
 
 pub const INK: RGBColor = RGBColor(0x1f, 0x23, 0x28);
 pub const MUTED: RGBColor = RGBColor(0x59, 0x63, 0x6e);
@@ -28,7 +29,7 @@ const PALETTE: [RGBColor; 7] = [
 const FONTS: &str = "Helvetica, Arial, Liberation Sans, Noto Sans, sans-serif";
 /// plotters divides a font's size by this on its way into SVG.
 const PLOTTERS_FONT_SCALE: f64 = 1.24;
-const LINE: i32 = 18;
+const LINE: i32 = 20;
 const SWATCH: i32 = 12;
 
 pub fn colour(number: usize) -> RGBColor {
@@ -48,10 +49,10 @@ pub struct Font {
     pub colour: RGBColor,
 }
 
-pub const TITLE: Font = Font { size: 17.0, bold: true, colour: INK };
-pub const GROUP: Font = Font { size: 14.0, bold: true, colour: INK };
-pub const LABEL: Font = Font { size: 14.0, bold: false, colour: INK };
-pub const NOTE: Font = Font { size: 13.0, bold: false, colour: MUTED };
+pub const TITLE: Font = Font { size: 18.0, bold: true, colour: INK };
+pub const GROUP: Font = Font { size: 15.0, bold: true, colour: INK };
+pub const LABEL: Font = Font { size: 15.0, bold: false, colour: INK };
+pub const NOTE: Font = Font { size: 15.0, bold: false, colour: MUTED };
 
 impl Font {
     pub fn coloured(self, colour: RGBColor) -> Font {
@@ -81,7 +82,17 @@ impl Font {
         (0..=chars.len().min(200)).rev().map(keeping).find(|text| self.width(text) <= room).unwrap_or_default()
     }
 
-    fn wrap(self, text: &str, room: i32) -> Vec<String> {
+    /// As [`Font::wrap`], with all that is beyond `most` lines squeezed into the last.
+    pub fn fold(self, text: &str, room: i32, most: usize) -> Vec<String> {
+        let mut lines = self.wrap(text, room);
+        if lines.len() > most {
+            let rest = lines.split_off(most - 1).join(" ");
+            lines.push(self.fit(&rest, room));
+        }
+        lines
+    }
+
+    pub fn wrap(self, text: &str, room: i32) -> Vec<String> {
         let mut lines: Vec<String> = Vec::new();
         for word in text::line(text).split_whitespace() {
             match lines.last_mut() {
@@ -117,7 +128,8 @@ pub fn svg(heading: &Heading, height: i32, paint: impl FnOnce(&Canvas, i32)) -> 
     let legend_top = MARGIN + lines.iter().map(|line| line.2).sum::<i32>() + 4;
     let (mut entries, mut x, mut y) = (Vec::new(), MARGIN, legend_top);
     for (colour, label) in &heading.legend {
-        let width = SWATCH + 5 + NOTE.width(label);
+        let label = NOTE.fit(label, room - SWATCH - 5);
+        let width = SWATCH + 5 + NOTE.width(&label);
         if x + width > WIDTH - MARGIN {
             (x, y) = (MARGIN, y + LINE);
         }
@@ -136,7 +148,7 @@ pub fn svg(heading: &Heading, height: i32, paint: impl FnOnce(&Canvas, i32)) -> 
         });
         for (x, y, colour, label) in entries {
             canvas.rectangle((x, y - SWATCH / 2), (x + SWATCH, y + SWATCH / 2), colour);
-            canvas.text(label, (x + SWATCH + 5, y), NOTE, HPos::Left);
+            canvas.text(&label, (x + SWATCH + 5, y), NOTE, HPos::Left);
         }
         paint(&canvas, top);
         let _ = canvas.area.present();
@@ -153,6 +165,12 @@ impl Canvas<'_> {
         let _ = self.area.draw_text(&text::line(words), &style.pos(Pos::new(anchor, VPos::Center)), at);
     }
 
+    /// Around `at`, or as near to it as keeps the text on the sheet.
+    pub fn centred(&self, words: &str, at: (i32, i32), font: Font) {
+        let reach = (MARGIN + font.width(words) / 2).min(WIDTH / 2);
+        self.text(words, (at.0.clamp(reach, WIDTH - reach), at.1), font, HPos::Center);
+    }
+
     pub fn rectangle(&self, from: (i32, i32), to: (i32, i32), colour: RGBColor) {
         let _ = self.area.draw(&Rectangle::new([from, to], colour.filled()));
     }
@@ -163,6 +181,11 @@ impl Canvas<'_> {
 
     pub fn dashes(&self, points: Vec<(i32, i32)>, colour: RGBColor, dash: i32) {
         let _ = self.area.draw(&DashedPathElement::new(points, dash, 4, colour.stroke_width(2)));
+    }
+
+    /// Too faint to be taken for data.
+    pub fn leader(&self, points: Vec<(i32, i32)>, colour: RGBColor) {
+        let _ = self.area.draw(&DashedPathElement::new(points, 2, 3, tint(colour, 0.5).stroke_width(1)));
     }
 
     pub fn dot(&self, at: (i32, i32), radius: i32, colour: impl Color) {

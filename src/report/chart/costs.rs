@@ -1,4 +1,4 @@
-//! What each case spends: CPU, memory, page cache, and time on single calls.
+//! What each case spends: CPU, memory and page cache.
 
 use super::axis::Axis;
 use super::canvas::{GRID, Heading, MUTED, tint};
@@ -99,28 +99,4 @@ pub fn residency(subject: &Subject) -> Option<Chart> {
     let differ = spread(maps.iter().map(|(_, maps)| mean(&maps.0))) > 0.25
         || spread(maps.iter().map(|(_, maps)| mean(&maps.1))) > 0.25;
     finish(subject, heading, Axis::percent(subject.word("axis.position")), rows, differ && subject.cases.len() <= 4)
-}
-
-pub fn latency(subject: &Subject) -> Option<Chart> {
-    let latencies: Vec<(usize, [f64; 3])> = (subject.cases.iter())
-        .filter_map(|case| Some((*case, subject.case(*case).latency?)))
-        .map(|(case, latency)| {
-            (case, [latency.p50_ns, latency.p99_ns, latency.p999_ns].map(|time| time.seconds().max(1e-9)))
-        })
-        .collect();
-    let shades = [("p50", DARK), ("p99", MIDDLE), ("p99.9", tint(MIDDLE, 0.5))];
-    let row = |(case, times): &(usize, [f64; 3])| {
-        let points = times.iter().zip(shades).rev().map(|(at, (_, colour))| Mark::Point { at: *at, colour });
-        let marks = [Mark::Interval { low: times[0], high: times[2] }].into_iter().chain(points).collect();
-        Row::Item { label: subject.label(*case), value: figures::time(times[0]), marks }
-    };
-    let axis = Axis::log(subject.word("axis.latency"), latencies.iter().flat_map(|(_, times)| *times));
-    let ticks: Vec<f64> = axis.ticks.iter().map(|tick| tick.0).collect();
-    let axis = axis.marked(ticks, |seconds| {
-        let unit = Unit::of_times([seconds * 1.0001]);
-        format!("{} {}", figures::chosen(seconds / unit.size), unit.name)
-    });
-    let legend = shades.iter().map(|(name, colour)| (*colour, name.to_string())).collect();
-    let heading = Heading { legend, ..subject.heading(Kind::Latency, context! {}) };
-    finish(subject, heading, axis, latencies.iter().map(row).collect(), true)
 }

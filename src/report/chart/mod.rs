@@ -1,16 +1,23 @@
-//! SVG charts. `canvas`, `axis`, `rows` and `lines` know nothing of runs; the other files each ask one kind of question.
+//! SVG charts. `canvas`, `axis`, `rows`, `lines` and `scatter` know nothing of runs; the other files each ask one kind
+//! of question.
 
 pub mod axis;
 pub mod canvas;
 pub mod lines;
 pub mod rows;
 
+mod calls;
 mod costs;
-mod speed;
+mod ranking;
+mod scatter;
+mod tradeoff;
 mod trend;
 
+use super::gauge::Gauge;
 use super::table::tagged;
-use super::view::{Measure, View};
+use super::view::View;
+use crate::analysis::CaseSummary;
+use crate::model::Measure;
 use canvas::Heading;
 use minijinja::{Value, context};
 use plotters::style::RGBColor;
@@ -31,6 +38,16 @@ pub enum Kind {
     Timeline,
     Residency,
     Latency,
+    Tradeoff,
+    Rate,
+}
+
+/// The measures that a chart is asked to show. What is left out follows the lab.
+#[derive(Clone, Debug, Default)]
+pub struct Choice {
+    pub measure: Option<Measure>,
+    pub x: Option<Measure>,
+    pub y: Option<Measure>,
 }
 
 pub struct Chart {
@@ -42,18 +59,24 @@ pub struct Chart {
 
 /// `None` where there is nothing to draw.
 pub fn chart(view: &View, kind: Kind, scenario: usize) -> Option<Chart> {
-    let subject = Subject { view, scenario, cases: view.timed(scenario) };
+    chart_of(view, kind, scenario, &Choice::default())
+}
+
+pub fn chart_of(view: &View, kind: Kind, scenario: usize, choice: &Choice) -> Option<Chart> {
+    let subject = Subject { view, scenario, cases: view.timed(scenario), choice };
     match kind {
-        Kind::Speedups => speed::speedups(&subject),
+        Kind::Speedups => ranking::ratios(&subject),
         Kind::Scaling => trend::scaling(&subject),
         _ if subject.cases.is_empty() => None,
-        Kind::Ranking => speed::ranking(&subject),
+        Kind::Ranking => ranking::ranking(&subject),
         Kind::Sweep => trend::sweep(&subject),
         Kind::Timeline => trend::timeline(&subject),
         Kind::Time => costs::time(&subject),
         Kind::Memory => costs::memory(&subject),
         Kind::Residency => costs::residency(&subject),
-        Kind::Latency => costs::latency(&subject),
+        Kind::Latency => calls::latency(&subject),
+        Kind::Rate => calls::rate(&subject),
+        Kind::Tradeoff => tradeoff::tradeoff(&subject),
     }
 }
 
@@ -62,11 +85,16 @@ struct Subject<'a> {
     view: &'a View,
     scenario: usize,
     cases: Vec<usize>,
+    choice: &'a Choice,
 }
 
-impl Subject<'_> {
-    fn case(&self, case: usize) -> &crate::analysis::CaseSummary {
+impl<'a> Subject<'a> {
+    fn case(&self, case: usize) -> &'a CaseSummary {
         self.view.case(self.scenario, case)
+    }
+
+    fn summaries(&self) -> impl Iterator<Item = &'a CaseSummary> + '_ {
+        self.cases.iter().map(|case| self.case(*case))
     }
 
     fn label(&self, case: usize) -> String {
@@ -81,28 +109,39 @@ impl Subject<'_> {
         self.view.plain.word(&format!("chart.{key}"))
     }
 
-    /// `values` may name another scenario, or none.
-    fn heading(&self, kind: Kind, values: Value) -> Heading {
-        let values = minijinja::value::merge_maps([
-            context! { scenario => self.view.scenario_label(self.scenario, None) },
-            values,
-        ]);
-        let say = |part: &str| self.view.plain.say(&format!("chart.{kind}.{part}"), values.clone());
+    /// The measure that was asked for, or else the one that ranks the scenario.
+    fn measure(&self) -> &'a Measure {
+        self.choice.measure.as_ref().unwrap_or(&self.view.summary.scenarios[self.scenario].measure)
+    }
+
+    /// The same, where a rate may stand for time.
+    fn gauge(&self) -> Gauge {
+        match &self.choice.measure {
+            Some(measure) => Gauge::new(measure, self.summaries()),
+            None => Gauge::of_ranking(self.view, self.scenario),
+        }
+    }
+
+    /// From the phrases `chart.NAME.title` and `.note`. `values` may name another scenario, or none.
+    fn heading(&self, name: impl std::fmt::Display, values: Value) -> Heading {
+        let say = |part: &str| self.say(&format!("{name}.{part}"), values.clone());
         Heading { title: say("title"), note: say("note"), legend: Vec::new() }
     }
 
-    fn axis_title(&self, measure: Measure, is_spanned: bool) -> String {
-        let key = match measure {
-            Measure::Throughput(_) if is_spanned => "spanned",
-            Measure::Throughput(_) => "throughput",
-            Measure::Operations => "operations",
-            Measure::Time(_) => "time",
-        };
-        self.view.plain.say(&format!("chart.axis.{key}"), context! { unit => measure.unit() })
+    fn say(&self, key: &str, values: Value) -> String {
+        let scenario = context! { scenario => self.view.scenario_label(self.scenario, None) };
+        self.view.plain.say(&format!("chart.{key}"), minijinja::value::merge_maps([scenario, values]))
     }
 
-    fn is_spanned(&self) -> bool {
-        self.cases.iter().all(|case| self.case(*case).spanned)
+    fn axis_title<'c>(&self, gauge: &Gauge, mut cases: impl Iterator<Item = &'c CaseSummary>) -> String {
+        let key = match gauge.measure {
+            Measure::Throughput if cases.all(|case| case.spanned) => "axis.spanned",
+            Measure::Throughput => "axis.throughput",
+            Measure::Ops => "axis.operations",
+            Measure::Time => "axis.time",
+            _ => return gauge.axis(&self.view.plain),
+        };
+        self.say(key, context! { unit => gauge.unit.name })
     }
 }
 

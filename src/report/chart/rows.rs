@@ -2,13 +2,14 @@
 
 use super::axis::Axis;
 use super::canvas::{self, Canvas, GRID, GROUP, Heading, INK, LABEL, MARGIN, MUTED, NOTE, WIDTH};
-use plotters::style::RGBColor;
 use plotters::style::text_anchor::HPos;
+use plotters::style::{RGBColor, WHITE};
 use std::collections::BTreeSet;
 
-const MOST_LABEL_WIDTH: i32 = 250;
+/// Wider labels would leave the marks too little room, so they stand above them.
+const MOST_LABEL_WIDTH: i32 = 150;
+const TEXT_STEP: i32 = 19;
 const GAP: i32 = 10;
-const AXIS_HEIGHT: i32 = 42;
 /// A chart with more rows is drawn tighter, and has its ticks above as well.
 const FEW_ROWS: usize = 16;
 
@@ -55,7 +56,6 @@ pub struct RowChart {
 impl RowChart {
     pub fn svg(&self) -> String {
         let is_long = self.rows.len() > FEW_ROWS;
-        let (step, above) = if is_long { (21, 20) } else { (30, 0) };
         let widest = |width: fn(&str, &str) -> i32| {
             let widths = self.rows.iter().map(|row| match row {
                 Row::Item { label, value, .. } => width(label, value),
@@ -63,28 +63,44 @@ impl RowChart {
             });
             widths.max().unwrap_or(0)
         };
-        let labels = widest(|label, _| LABEL.width(label)).min(MOST_LABEL_WIDTH);
-        let ends = (MARGIN + labels + GAP, WIDTH - MARGIN - GAP - widest(|_, value| LABEL.width(value)).max(GAP));
-        let height = step * self.rows.len() as i32;
-        canvas::svg(&self.heading, above + height + AXIS_HEIGHT, |canvas, top| {
-            let top = top + above;
+        let (labels, values) = (widest(|label, _| LABEL.width(label)), widest(|_, value| LABEL.width(value)));
+        let is_stacked = labels > MOST_LABEL_WIDTH || labels + values > WIDTH / 2;
+        let (lane, above) = if is_long { (21, 22) } else { (if is_stacked { 24 } else { 30 }, 0) };
+        let ends = match is_stacked {
+            true => (MARGIN + GAP, WIDTH - MARGIN - 2 * GAP),
+            false => (MARGIN + labels + GAP, WIDTH - MARGIN - GAP - values.max(GAP)),
+        };
+        let step = |row: &Row| if is_stacked && matches!(row, Row::Item { .. }) { lane + TEXT_STEP + 3 } else { lane };
+        let height: i32 = self.rows.iter().map(step).sum();
+        let titles = NOTE.wrap(&self.axis.title, WIDTH - 2 * MARGIN);
+        canvas::svg(&self.heading, above + height + 8 + TEXT_STEP * (1 + titles.len() as i32), |canvas, top| {
+            let mut top = top + above;
             self.frame(canvas, ends, (top, top + height), is_long);
-            for (row, y) in self.rows.iter().zip((top + step / 2..).step_by(step as usize)) {
+            for (title, y) in titles.iter().zip((top + height + 17 + TEXT_STEP..).step_by(TEXT_STEP as usize)) {
+                canvas.centred(title, ((ends.0 + ends.1) / 2, y), NOTE);
+            }
+            for row in &self.rows {
+                let y = top + step(row) - lane / 2;
                 match row {
                     Row::Group(title) => {
-                        canvas.rectangle(
-                            (MARGIN, y - step / 2),
-                            (WIDTH - MARGIN, y + step / 2),
-                            plotters::style::WHITE,
-                        );
+                        canvas.rectangle((MARGIN, top), (WIDTH - MARGIN, top + lane), WHITE);
                         canvas.text(&GROUP.fit(title, WIDTH - 2 * MARGIN), (MARGIN, y + 2), GROUP, HPos::Left);
                     }
-                    Row::Item { label, value, marks } => {
-                        canvas.text(&LABEL.fit(label, labels), (ends.0 - GAP, y), LABEL, HPos::Right);
+                    Row::Item { label, value, .. } if is_stacked => {
+                        let (room, line) = (WIDTH - 2 * MARGIN - 2 * GAP - LABEL.width(value), top + 4 + TEXT_STEP / 2);
+                        canvas.rectangle((MARGIN, top + 3), (WIDTH - MARGIN, top + 3 + TEXT_STEP), WHITE);
+                        canvas.text(&LABEL.fit(label, room), (ends.0, line), LABEL, HPos::Left);
+                        canvas.text(value, (WIDTH - MARGIN, line), LABEL, HPos::Right);
+                    }
+                    Row::Item { label, value, .. } => {
+                        canvas.text(label, (ends.0 - GAP, y), LABEL, HPos::Right);
                         canvas.text(value, (WIDTH - MARGIN, y), LABEL, HPos::Right);
-                        marks.iter().for_each(|mark| self.mark(canvas, mark, ends, y, step / 2 - 3));
                     }
                 }
+                if let Row::Item { marks, .. } = row {
+                    marks.iter().for_each(|mark| self.mark(canvas, mark, ends, y, lane / 2 - 3));
+                }
+                top += step(row);
             }
         })
     }
@@ -96,16 +112,13 @@ impl RowChart {
         }
         for (x, label) in self.axis.labels(ends, |label| NOTE.width(label)) {
             canvas.line([(x, top), (x, bottom + 3)], GRID, 1);
-            for y in [bottom + 13].into_iter().chain(ticks_above.then_some(top - 10)) {
+            for y in [bottom + 15].into_iter().chain(ticks_above.then_some(top - 10)) {
                 label.inspect(|label| canvas.text(label, (x, y), NOTE, HPos::Center));
             }
         }
         if let Some([_, middle, _]) = band {
             canvas.line([(middle, top), (middle, bottom)], MUTED, 1);
         }
-        let middle = (ends.0 + ends.1) / 2;
-        let room = 2 * (middle.min(WIDTH - middle) - MARGIN);
-        canvas.text(&NOTE.fit(&self.axis.title, room), (middle, bottom + 34), NOTE, HPos::Center);
     }
 
     fn mark(&self, canvas: &Canvas, mark: &Mark, ends: (i32, i32), y: i32, half: i32) {

@@ -3,11 +3,12 @@
 use super::figures::speedups;
 use super::view::{Group, MOST_ACROSS, Words, shown};
 use crate::analysis::compare::{CaseRow, ScenarioRow, distinct, typical};
+use crate::model::Measure;
 use crate::report::chart::Chart;
 use crate::report::chart::axis::Axis;
 use crate::report::chart::canvas::{Heading, colour, tint};
 use crate::report::chart::rows::{Mark, Row, RowChart};
-use crate::report::view::{MOST_ROWS, Measure};
+use crate::report::view::MOST_ROWS;
 use crate::report::{figures, table};
 use minijinja::{Value, context};
 use plotters::style::RGBColor;
@@ -51,20 +52,20 @@ impl Words<'_> {
     }
 
     pub fn absolute_chart(&self, row: &ScenarioRow) -> Option<Chart> {
-        let measure = self.scene.measure(row)?;
+        let measure = &self.scene.measure(row)?;
         let plot = self.plot(shown(row).map(|(_, case)| case).collect(), |case, group, colour| {
             let values = Some(self.values(case, group, measure)).filter(|values| !values.is_empty())?;
             let mut marks = vec![Mark::Bar { from: 0.0, to: typical(&values), colour: tint(colour, 0.45) }];
             marks.extend((values.len() > 1).then(|| Mark::Samples { values: values.clone(), colour }));
             Some((marks, figures::number(typical(&values)), values))
         })?;
-        let key = match measure {
-            Measure::Throughput(_) if self.is_spanned(row) => "spanned",
-            Measure::Throughput(_) => "throughput",
-            Measure::Operations => "operations",
-            Measure::Time(_) => "time",
+        let key = match measure.measure {
+            Measure::Throughput if self.is_spanned(row) => "spanned",
+            Measure::Throughput => "throughput",
+            Measure::Ops => "operations",
+            _ => "time",
         };
-        let title = self.language.say(&format!("chart.axis.{key}"), context! { unit => measure.unit() });
+        let title = self.language.say(&format!("chart.axis.{key}"), context! { unit => measure.unit.name });
         let axis = Axis::from_zero(title, plot.extent.iter().copied());
         Some(self.chart("absolutes", row, context! {}, plot, axis, None))
     }

@@ -4,7 +4,8 @@ use super::sheet::Sheet;
 use super::view::{Group, MOST_ACROSS, Words, shown};
 use crate::analysis::compare::{CaseRow, Change, Measurement, RUNS_NEEDED, ScenarioRow, distinct, typical};
 use crate::analysis::{CaseStatus, CaseSummary, Ratio};
-use crate::report::view::Measure;
+use crate::model::Measure;
+use crate::report::gauge::Gauge;
 use crate::report::{figures, table};
 use crate::stats::{Interval, Verdict};
 use minijinja::context;
@@ -29,14 +30,14 @@ impl Words<'_> {
 
     /// `None` where no run has a timing.
     pub fn absolutes(&self, row: &ScenarioRow, groups: &[Group]) -> Option<Sheet> {
-        let measure = self.scene.measure(row)?;
-        let key = match measure {
-            Measure::Throughput(_) if self.is_spanned(row) => "column.spanned",
-            Measure::Throughput(_) => "column.throughput",
-            Measure::Operations => "column.iops",
-            Measure::Time(_) => "column.time",
+        let measure = &self.scene.measure(row)?;
+        let key = match measure.measure {
+            Measure::Throughput if self.is_spanned(row) => "column.spanned",
+            Measure::Throughput => "column.throughput",
+            Measure::Ops => "column.iops",
+            _ => "column.time",
         };
-        let corner = self.language.say(key, context! { unit => measure.unit() });
+        let corner = self.language.say(key, context! { unit => measure.unit.name });
         Some(self.sheet(corner, shown(row).map(|(_, case)| case), groups, |case, group| {
             let values = self.values(case, group, measure);
             let figure = self.counted(&spread(&values, ""), values.len(), group);
@@ -48,8 +49,8 @@ impl Words<'_> {
     }
 
     /// The median of each run in the group that has one.
-    pub fn values(&self, case: &CaseRow, group: &Group, measure: Measure) -> Vec<f64> {
-        group.runs.iter().filter_map(|run| measure.median(self.scene.result(case, *run)?)).collect()
+    pub fn values(&self, case: &CaseRow, group: &Group, measure: &Gauge) -> Vec<f64> {
+        group.runs.iter().filter_map(|run| measure.value(self.scene.result(case, *run)?)).collect()
     }
 
     /// A column for each of a few groups, or a row for each of many. `figure` is asked only where there is a timing.
@@ -107,8 +108,8 @@ impl Words<'_> {
     }
 
     /// How the figure differs from that of the first group, with the verdict where there are runs enough for one.
-    fn change(&self, case: &CaseRow, group: &Group, measure: Measure) -> Option<String> {
-        let is_time = matches!(measure, Measure::Time(_));
+    fn change(&self, case: &CaseRow, group: &Group, measure: &Gauge) -> Option<String> {
+        let is_time = measure.measure == Measure::Time;
         let timed = case.runs.iter().flatten().filter(|found| found.seconds.is_some());
         if is_time && distinct(timed.map(|found: &Measurement| found.bytes)).len() > 1 {
             return None;

@@ -132,7 +132,11 @@ impl Words<'_> {
         let has_twin = self.comparison.claims.iter().filter(|other| other.text == claim.text).count() > 1;
         let test = match claim.test {
             _ if !has_twin => String::new(),
-            ClaimTest::Faster { by } => format!(" (> {}×)", figures::chosen(by)),
+            ClaimTest::Faster { by } | ClaimTest::Lower { by } | ClaimTest::Higher { by } => {
+                format!(" (> {}×)", figures::chosen(by))
+            }
+            ClaimTest::Below { limit } => format!(" (< {})", figures::chosen(limit)),
+            ClaimTest::Above { limit } => format!(" (> {})", figures::chosen(limit)),
             ClaimTest::Same { within } => format!(" (±{}%)", figures::chosen(within * 100.0)),
         };
         self.language.text(&(text::shorten(&claim.text, MOST_CLAIM_CHARS) + &test))
@@ -142,7 +146,7 @@ impl Words<'_> {
     pub fn claim_verdicts(&self, claim: &ClaimRow) -> String {
         let deciding = |run: usize| {
             let pair = self.scene.runs[run].summary.claims[claim.places[run]?].deciding_pair()?;
-            Some((pair.speedup?, (pair.place.scenario, [pair.place.first, pair.place.second])))
+            Some((pair.speedup?, (pair.place.scenario, [pair.place.first, pair.place.second?])))
         };
         let item = |(verdict, runs): (Option<ClaimVerdict>, Vec<usize>)| match verdict {
             Some(verdict) => self.verdict_in(self.language.word(&format!("claim.{verdict}")), &runs, &deciding),

@@ -3,9 +3,10 @@
 use crate::analysis::CaseSummary;
 use crate::analysis::compare::{CaseRow, Comparison, LeftOut, Run, ScenarioRow, compare, distinct};
 use crate::model::Param;
+use crate::report::gauge::Gauge;
 use crate::report::language::Language;
 use crate::report::text;
-use crate::report::view::{MOST_ROWS, Measure, View};
+use crate::report::view::{MOST_ROWS, View};
 use anyhow::Result;
 use minijinja::{Value, context};
 
@@ -157,10 +158,10 @@ impl Scene {
     }
 
     /// The one measure of a scenario's absolute figures. `None` where nothing has a timing.
-    pub(super) fn measure(&self, row: &ScenarioRow) -> Option<Measure> {
+    pub(super) fn measure(&self, row: &ScenarioRow) -> Option<Gauge> {
         let results = shown(row).flat_map(|(_, case)| (0..self.runs.len()).filter_map(|run| self.result(case, run)));
         let timed: Vec<&CaseSummary> = results.filter(|result| result.seconds.is_some()).collect();
-        (!timed.is_empty()).then(|| Measure::common_to(&timed))
+        (!timed.is_empty()).then(|| Gauge::of_speed(&timed))
     }
 
     /// At most `most` scenarios in the lab's order, chosen first from those with a changed ranking.

@@ -1,10 +1,12 @@
 //! The live values that notes quote. Each prints as something true, also when nothing was measured.
 
+use super::measure;
 use crate::analysis::CaseSummary;
+use crate::model::Measure;
 use crate::report::fields::Fields;
 use crate::report::view::View;
 use crate::report::{answer, figures, text};
-use crate::stats::Verdict;
+use crate::stats::{Side, Verdict};
 use crate::units::{Bytes, Nanos};
 use minijinja::value::Serde;
 use minijinja::{Value, context};
@@ -41,8 +43,8 @@ pub fn case(view: &View, named: Named) -> Value {
         ("fetched_per_byte", |case| case.fetched_per_byte.map(figures::number)),
         ("resident", |case| case.resident_before.map(figures::percent)),
         ("warming", |case| case.warming_seconds.map(figures::time)),
-        ("latency_p50", |case| case.latency.map(|latency| figures::time(Nanos::seconds(latency.p50_ns)))),
-        ("latency_p99", |case| case.latency.map(|latency| figures::time(Nanos::seconds(latency.p99_ns)))),
+        ("latency_p50", |case| case.latency?.p50_ns.map(Nanos::seconds).map(figures::time)),
+        ("latency_p99", |case| case.latency?.p99_ns.map(Nanos::seconds).map(figures::time)),
     ];
     let case = named.ok().map(|(scenario, case)| view.case(scenario, case));
     let metrics = |rate: bool| {
@@ -63,6 +65,7 @@ pub fn case(view: &View, named: Named) -> Value {
         ),
         ("cloned", case.is_some_and(|case| case.cloned).into()),
         ("fell_back", case.is_some_and(|case| case.fell_back).into()),
+        ("measure", measure::of_case(view, case)),
         ("metric", metrics(false)),
         ("rate", metrics(true)),
         ("raw", Value::from(Serde(case))),
@@ -71,24 +74,41 @@ pub fn case(view: &View, named: Named) -> Value {
     Fields::value(name(view, named), fields)
 }
 
-pub fn comparison(view: &View, first: Named, second: Named) -> Value {
+/// By the measure that ranks the scenario, unless one is `asked` for.
+pub fn comparison(view: &View, asked: Option<&Measure>, first: Named, second: Named) -> Value {
     let pair = first.ok().zip(second.ok()).map(|(a, b)| (a.0, [a.1, b.1]));
-    let ratio = pair.and_then(|(scenario, [case, other])| view.summary.ratio(scenario, case, other));
-    let is = |verdict| Value::from(ratio.is_some_and(|ratio| ratio.verdict == verdict));
-    let ends = ratio.and_then(|ratio| ratio.interval()).map(figures::outward);
-    let interval = ends.map(|(low, high)| view.markdown.phrase("compare.interval", context! { low, high }));
+    let scenario = pair.map_or(view.lead, |(scenario, _)| scenario);
+    let measure = asked.unwrap_or(view.measure(scenario));
+    let speed = if measure.is_speed() { measure } else { &view.summary.scenarios[scenario].speed };
+    let speedup = pair.and_then(|(_, [case, other])| view.summary.advantage(scenario, speed, case, other));
+    let relation = pair.and_then(|(_, [case, other])| view.summary.relation(scenario, measure, case, other));
+    let (estimate, interval, verdict, raw) = match (speedup, relation) {
+        (Some(it), _) if measure.is_speed() => {
+            (Some(it.estimate), it.interval(), it.verdict.to_string(), Value::from(Serde(it)))
+        }
+        (_, Some(it)) => (Some(it.estimate), it.interval(), it.verdict.to_string(), Value::from(Serde(it))),
+        _ => (None, None, "unmeasured".into(), Value::from(())),
+    };
+    let is_by_speed = |verdict| Value::from(speedup.is_some_and(|ratio| ratio.verdict == verdict));
+    let is = |side| Value::from(relation.is_some_and(|relation| relation.verdict == side));
+    let interval = interval.map(figures::outward);
+    let interval = interval.map(|(low, high)| view.markdown.phrase("compare.interval", context! { low, high }));
+    let factor = estimate.filter(|estimate| estimate.is_finite()).map(|it| format!("{}×", figures::number(it)));
     let fields = vec![
-        ("measured", ratio.is_some().into()),
-        ("verdict", ratio.map_or("unmeasured".into(), |ratio| ratio.verdict.to_string()).into()),
-        ("faster", is(Verdict::Faster)),
-        ("slower", is(Verdict::Slower)),
-        ("same", is(Verdict::Same)),
-        ("inconclusive", is(Verdict::Inconclusive)),
-        ("ratio", or_unmeasured(view, ratio.map(|ratio| format!("{}×", figures::number(ratio.estimate))))),
+        ("measured", estimate.is_some().into()),
+        ("verdict", verdict.into()),
+        ("faster", is_by_speed(Verdict::Faster)),
+        ("slower", is_by_speed(Verdict::Slower)),
+        ("lower", is(Side::Lower)),
+        ("higher", is(Side::Higher)),
+        ("same", is(Side::Same)),
+        ("inconclusive", is(Side::Inconclusive)),
+        ("ratio", or_unmeasured(view, factor)),
         ("interval", interval.unwrap_or_else(|| or_unmeasured(view, None))),
-        ("raw", Value::from(Serde(ratio))),
+        ("raw", raw),
     ];
-    Fields::value(answer::comparison(view, &view.markdown, [name(view, first), name(view, second)], pair), fields)
+    let names = [name(view, first), name(view, second)];
+    Fields::value(answer::comparison(view, &view.markdown, measure, names, pair), fields)
 }
 
 pub fn result(view: &View, scenario: Option<usize>) -> Value {

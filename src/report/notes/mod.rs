@@ -2,6 +2,7 @@
 
 mod check;
 mod live;
+mod measure;
 mod select;
 
 pub use check::check_names;
@@ -9,6 +10,7 @@ pub use check::check_names;
 use super::fields::unknown;
 use super::view::View;
 use super::{chart, source, table, text};
+use crate::model::Measure;
 use minijinja::value::{Kwargs, Serde};
 use minijinja::{Environment, Error, State, Value, context};
 use select::Selection;
@@ -34,7 +36,7 @@ pub struct Writeup {
 pub struct Placed {
     /// By their paths in the run.
     pub charts: BTreeMap<String, String>,
-    tables: HashSet<(table::Kind, usize)>,
+    tables: HashSet<(table::Kind, usize, Option<String>)>,
     sources: HashSet<String>,
     /// What a call means where its arguments leave the scenario open.
     default_scenario: usize,
@@ -55,8 +57,35 @@ impl Writeup {
     }
 
     fn select(&self, state: &State, arguments: &Kwargs, fuel: u64) -> Result<Option<Selection>, Error> {
+        self.select_besides(state, arguments, &[], fuel)
+    }
+
+    /// Also takes `measure=`, unless the lab has a parameter of that name.
+    fn select_measure(
+        &self,
+        state: &State,
+        arguments: &Kwargs,
+        fuel: u64,
+    ) -> Result<(Option<Selection>, Option<Measure>), Error> {
+        let scenarios = self.view.scenarios().iter();
+        let mut params =
+            scenarios.flat_map(|plan| plan.params.iter().chain(plan.cases.iter().flat_map(|case| &case.params)));
+        if !arguments.has("measure") || params.any(|param| param.key == "measure") {
+            return Ok((self.select(state, arguments, fuel)?, None));
+        }
+        let measure = measure::argument(&self.view, arguments, "measure")?;
+        Ok((self.select_besides(state, arguments, &["measure"], fuel)?, measure))
+    }
+
+    fn select_besides(
+        &self,
+        state: &State,
+        arguments: &Kwargs,
+        besides: &[&str],
+        fuel: u64,
+    ) -> Result<Option<Selection>, Error> {
         let default = self.placed().default_scenario;
-        let selection = self.found(Selection::new(&self.view, default, arguments))?;
+        let selection = self.found(Selection::new(&self.view, default, arguments, besides))?;
         let outcome = selection.as_ref().map(|selection| &self.view.summary.scenarios[selection.scenario]);
         let size = outcome.map_or(0, |outcome| outcome.cases.len() + outcome.rounds as usize);
         state.consume_fuel(fuel + ((size + self.view.scenarios().len()) / CASES_A_FUEL) as u64)?;
@@ -69,22 +98,25 @@ impl Writeup {
     }
 
     /// With `optional`, only a chart that is telling and not yet placed.
-    pub fn chart(&self, kind: chart::Kind, scenario: usize, optional: bool) -> Option<String> {
-        let chart = chart::chart(&self.view, kind, scenario).filter(|chart| chart.is_telling || !optional)?;
+    pub fn chart(&self, kind: chart::Kind, scenario: usize, choice: &chart::Choice, optional: bool) -> Option<String> {
+        let chart =
+            chart::chart_of(&self.view, kind, scenario, choice).filter(|chart| chart.is_telling || !optional)?;
         let charts = &mut self.placed().charts;
         let earlier = charts.iter().find(|(_, svg)| **svg == chart.svg).map(|(path, _)| path.clone());
         if optional && earlier.is_some() {
             return None;
         }
-        let path = earlier.unwrap_or_else(|| format!("{}/{kind}-{}.svg", super::CHARTS_DIR, scenario + 1));
+        let stem = format!("{}/{kind}-{}", super::CHARTS_DIR, scenario + 1);
+        let mut paths = [format!("{stem}.svg")].into_iter().chain((2..).map(|number| format!("{stem}-{number}.svg")));
+        let path = earlier.or_else(|| paths.find(|path| !charts.contains_key(path)))?;
         charts.insert(path.clone(), chart.svg);
         Some(format!("![{}]({path})", text::markdown(&chart.title)))
     }
 
     /// With `optional`, only a table that is not yet placed.
-    fn table(&self, kind: table::Kind, scenario: usize, optional: bool) -> Option<String> {
-        let is_new = self.placed().tables.insert((kind, scenario));
-        (is_new || !optional).then(|| table::table(&self.view, kind, scenario))?
+    fn table(&self, kind: table::Kind, scenario: usize, measure: Option<&Measure>, optional: bool) -> Option<String> {
+        let is_new = self.placed().tables.insert((kind, scenario, measure.map(Measure::to_string)));
+        (is_new || !optional).then(|| table::table(&self.view, kind, scenario, measure))?
     }
 
     /// With `optional`, only source that is not yet placed.
@@ -111,9 +143,10 @@ impl Writeup {
         engine.add_function(
             "compare",
             move |state: &State, a: &str, b: &str, arguments: Kwargs| -> Result<Value, Error> {
-                let selection = writeup.select(state, &arguments, FUEL_OF_A_FIGURE)?;
+                let (selection, measure) = writeup.select_measure(state, &arguments, FUEL_OF_A_FIGURE)?;
                 Ok(live::comparison(
                     &writeup.view,
+                    measure.as_ref(),
                     writeup.named(selection.as_ref(), a)?,
                     writeup.named(selection.as_ref(), b)?,
                 ))
@@ -175,18 +208,27 @@ impl Writeup {
         engine.add_function(
             format!("{prefix}chart"),
             move |state: &State, kind: &str, arguments: Kwargs| -> Result<Value, Error> {
-                let (kind, selection) = (kind_of("chart", kind)?, writeup.select(state, &arguments, FUEL_OF_A_BLOCK)?);
-                Ok(writeup
-                    .block(selection.and_then(|selection| writeup.chart(kind, selection.scenario, optional)), optional))
+                let kind = kind_of("chart", kind)?;
+                let (selection, choice) = if kind == chart::Kind::Tradeoff {
+                    let axis = |key| measure::argument(&writeup.view, &arguments, key);
+                    let choice = chart::Choice { measure: None, x: axis("x")?, y: axis("y")? };
+                    (writeup.select_besides(state, &arguments, &["x", "y"], FUEL_OF_A_BLOCK)?, choice)
+                } else {
+                    let (selection, measure) = writeup.select_measure(state, &arguments, FUEL_OF_A_BLOCK)?;
+                    (selection, chart::Choice { measure, ..Default::default() })
+                };
+                let chart = selection.and_then(|selection| writeup.chart(kind, selection.scenario, &choice, optional));
+                Ok(writeup.block(chart, optional))
             },
         );
         let writeup = self.clone();
         engine.add_function(
             format!("{prefix}table"),
             move |state: &State, kind: &str, arguments: Kwargs| -> Result<Value, Error> {
-                let (kind, selection) = (kind_of("table", kind)?, writeup.select(state, &arguments, FUEL_OF_A_BLOCK)?);
-                Ok(writeup
-                    .block(selection.and_then(|selection| writeup.table(kind, selection.scenario, optional)), optional))
+                let kind = kind_of("table", kind)?;
+                let (selection, measure) = writeup.select_measure(state, &arguments, FUEL_OF_A_BLOCK)?;
+                let table = selection.and_then(|found| writeup.table(kind, found.scenario, measure.as_ref(), optional));
+                Ok(writeup.block(table, optional))
             },
         );
     }

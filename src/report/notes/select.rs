@@ -25,13 +25,14 @@ fn matches(params: &[Param], key: &str, wanted: &str) -> bool {
 
 impl Selection {
     /// What the arguments leave open is as in the scenario `default`, as far as possible.
-    pub fn new(view: &View, default: usize, arguments: &Kwargs) -> Result<Selection, Error> {
+    /// The keys in `besides` select nothing.
+    pub fn new(view: &View, default: usize, arguments: &Kwargs, besides: &[&str]) -> Result<Selection, Error> {
         let plans = view.scenarios();
         let mut scenarios: Vec<usize> = (0..plans.len()).collect();
         let scenario_params = || plans.iter().flat_map(|plan| &plan.params);
         let case_params = || view.header.plan.experiment.cases().flat_map(|case| &case.params);
         let mut of_case = Vec::new();
-        for key in arguments.args() {
+        for key in arguments.args().filter(|key| !besides.contains(key)) {
             let value = arguments.get::<Value>(key)?;
             let wanted = if value.kind() == minijinja::value::ValueKind::Bool {
                 value.is_true().to_string()
@@ -95,7 +96,7 @@ impl Selection {
         Ok(found)
     }
 
-    /// Of several cases that `name` fits, the one with the lowest median time.
+    /// Of several cases that `name` fits, the best ranked.
     pub fn case(&self, view: &View, name: &str) -> Result<usize, Error> {
         let found = self.cases(view, Some(name))?;
         let mut ranking = view.summary.scenarios[self.scenario].ranking.iter().copied();

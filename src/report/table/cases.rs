@@ -1,14 +1,14 @@
 //! The tables that have a row for each case of a scenario.
 
-use super::{Grid, tagged, verdict};
+use super::{Grid, standing, tagged};
 use crate::analysis::{CaseStatus, CaseSummary};
-use crate::model::{Latency, Timer};
+use crate::model::{Measure, Missing, Timer};
 use crate::report::figures::{self, Unit};
-use crate::report::text;
+use crate::report::gauge::Gauge;
 use crate::report::view::View;
-use crate::units::{Bytes, MIB, Nanos};
+use crate::report::{text, wording};
+use crate::units::MIB;
 use minijinja::context;
-use std::collections::BTreeSet;
 
 const MOST_SYSCALLS: usize = 6;
 const MOST_METRICS: usize = 6;
@@ -22,10 +22,8 @@ pub struct Rows<'a> {
 
 impl<'a> Rows<'a> {
     pub fn new(view: &'a View, scenario: usize, shown: Vec<usize>) -> Self {
-        let name =
-            |case: &usize| tagged(&view.markdown, text::code(&view.label(scenario, *case)), view.case(scenario, *case));
         let mut grid = Grid::default();
-        grid.words(view.markdown.word("column.case"), shown.iter().map(name));
+        grid.words(view.markdown.word("column.case"), shown.iter().map(|case| name(view, scenario, *case)));
         Rows { view, scenario, shown, grid }
     }
 
@@ -37,32 +35,42 @@ impl<'a> Rows<'a> {
         self.view.markdown.say(&format!("column.{column}"), context! { unit })
     }
 
-    /// Adds a column, unless no case has its figure. `why` gives the reason of a timed case that lacks it.
-    fn column(&mut self, title: String, cell: impl Fn(&CaseSummary) -> Option<String>, why: fn(&CaseSummary) -> &str) {
-        if self.cases().all(|case| cell(case).is_none()) {
-            return;
+    /// Adds a column, unless no case has its figure.
+    fn column(&mut self, title: String, cell: impl Fn(&CaseSummary) -> Result<String, Missing>) {
+        if self.cases().any(|case| cell(case).is_ok()) {
+            self.column_with_gaps(title, cell);
         }
-        let reason = |case: &CaseSummary| match case.status {
-            CaseStatus::Ok => self.view.markdown.word(why(case)),
+    }
+
+    fn column_with_gaps(&mut self, title: String, cell: impl Fn(&CaseSummary) -> Result<String, Missing>) {
+        let reason = |case: &CaseSummary, missing: Missing| match case.status {
+            CaseStatus::Ok => wording::missing(&self.view.markdown, missing),
             status => self.view.markdown.word(&format!("status.{status}")),
         };
-        let cells: Vec<String> = self.cases().map(|case| cell(case).unwrap_or_else(|| reason(case))).collect();
-        self.grid.numbers(title, cells);
+        let cells = self.cases().map(|case| cell(case).unwrap_or_else(|missing| reason(case, missing)));
+        self.grid.numbers(title, Vec::from_iter(cells));
     }
 
     fn counts(&mut self, column: &str, count: fn(&CaseSummary) -> Option<u64>) {
-        self.column(self.title(column, ""), |case| count(case).map(figures::count), unmeasured);
+        self.column(self.title(column, ""), |case| count(case).map(figures::count).ok_or(Missing::Unmeasured));
     }
 
-    fn sizes(&mut self, column: &str, size: fn(&CaseSummary) -> Option<Bytes>) {
-        let bytes = |case: &CaseSummary| size(case).map(|size| size.0 as f64);
-        let unit = Unit::of_sizes(self.cases().filter_map(bytes).reduce(f64::max).map(|most| most.min(MIB as f64)));
-        // To three figures, a whole file of 1,024 MiB would seem to lack four.
-        let cell = |bytes: f64| match bytes / unit.size {
-            whole @ 1000.0.. => figures::count(whole.round() as u64),
-            _ => unit.number(bytes),
-        };
-        self.column(self.title(column, unit.name), |case| bytes(case).map(cell), unmeasured);
+    fn measure(&mut self, measure: &Measure) {
+        let gauge = Gauge::new(measure, self.cases());
+        self.column(gauge.title(&self.view.markdown), |case| cell(&gauge, case));
+    }
+
+    /// One that the lab asked for says why it is empty.
+    fn named_measure(&mut self, measure: &Measure) {
+        let gauge = Gauge::new(measure, self.cases());
+        self.column_with_gaps(gauge.title(&self.view.markdown), |case| cell(&gauge, case));
+    }
+
+    /// In MiB at most, so that a buffer and a whole file can share a column.
+    fn sizes(&mut self, measure: &Measure) {
+        let most = self.cases().filter_map(|case| case.measures.value(measure)).reduce(f64::max);
+        let gauge = Gauge { measure: measure.clone(), unit: Unit::of_sizes(most.map(|most| most.min(MIB as f64))) };
+        self.column(gauge.title(&self.view.markdown), |case| cell(&gauge, case));
     }
 
     /// Adds a column of words, unless it would say one thing throughout.
@@ -72,57 +80,102 @@ impl<'a> Rows<'a> {
             self.grid.words(self.title(column, ""), cells);
         }
     }
-}
 
-fn unmeasured(_: &CaseSummary) -> &str {
-    "missing.unmeasured"
-}
+    fn throughput(&mut self) {
+        let (language, gauge) = (&self.view.markdown, Gauge::new(&Measure::Throughput, self.cases()));
+        let spanned = self.cases().filter(|case| case.bytes_per_second.is_some()).all(|case| case.spanned);
+        let marked = |case: &CaseSummary| {
+            let figure = cell(&gauge, case)?;
+            Ok(if case.spanned && !spanned { format!("{figure} ({})", language.word("tag.spanned")) } else { figure })
+        };
+        let title = if spanned { self.title("spanned", gauge.unit.name) } else { gauge.title(language) };
+        self.column(title, marked);
+    }
 
-fn no_throughput(case: &CaseSummary) -> &str {
-    match case.bytes {
-        _ if case.cloned => "missing.cloned",
-        Some(Bytes(1..)) => "missing.unproven",
-        _ => "missing.no-bytes",
+    /// The size of what each case reads, where a derived fixture makes that differ.
+    fn inputs(&mut self) {
+        let sizes: Vec<_> = self.shown.iter().map(|case| self.view.input_bytes(self.scenario, *case)).collect();
+        if sizes.windows(2).any(|pair| pair[0] != pair[1]) {
+            let unit = Unit::of_sizes(sizes.iter().flatten().map(|bytes| bytes.0 as f64));
+            let unknown = || wording::missing(&self.view.markdown, Missing::Unmeasured);
+            let cells = sizes.iter().map(|size| size.map_or_else(unknown, |bytes| unit.number(bytes.0 as f64)));
+            self.grid
+                .numbers(self.view.markdown.say("gauge.input", context! { unit => unit.name }), Vec::from_iter(cells));
+        }
+    }
+
+    fn standings(&mut self, measure: &Measure) {
+        let (view, language) = (self.view, &self.view.markdown);
+        let standings =
+            Vec::from_iter(self.shown.iter().map(|case| standing::of(view, language, self.scenario, *case, measure)));
+        if standings.iter().any(|standing| standing.side.is_some()) {
+            let baseline = view.name(language, self.scenario, view.scenarios()[self.scenario].baseline);
+            let cells =
+                standings.iter().map(|standing| standing.ratio.clone().unwrap_or_else(|| standing.verdict.clone()));
+            self.grid.numbers(standing::title(language, measure, baseline), cells);
+        }
+        if self.shown.len() > 1 {
+            self.grid.words(self.title("verdict", ""), standings.into_iter().map(|standing| standing.verdict));
+        }
     }
 }
 
-pub fn results(rows: &mut Rows) {
-    let (view, scenario, language) = (rows.view, rows.scenario, &rows.view.markdown);
-    let time = Unit::of_times(rows.cases().filter_map(|case| Some(case.seconds?.p50)));
-    rows.column(rows.title("time", time.name), |case| Some(time.number(case.seconds?.p50)), unmeasured);
-    let rate = Unit::of_rates(rows.cases().filter_map(|case| case.bytes_per_second));
-    let spanned = rows.cases().filter(|case| case.bytes_per_second.is_some()).all(|case| case.spanned);
-    let throughput = |case: &CaseSummary| {
-        let figure = rate.number(case.bytes_per_second?);
-        Some(if case.spanned && !spanned { format!("{figure} ({})", language.word("tag.spanned")) } else { figure })
-    };
-    rows.column(rows.title(if spanned { "spanned" } else { "throughput" }, rate.name), throughput, no_throughput);
-    rows.column(rows.title("iops", ""), |case| case.operations_per_second.map(figures::number), unmeasured);
-    let baseline = view.scenarios()[scenario].baseline;
-    if rows.cases().any(|case| case.speedup.is_some()) {
-        let title = language.say("column.speedup", context! { baseline => view.name(language, scenario, baseline) });
-        let ratio =
-            |case: &CaseSummary| case.seconds.map(|_| case.speedup.as_ref().map_or("1×".into(), figures::ratio));
-        rows.column(title, ratio, unmeasured);
+pub fn name(view: &View, scenario: usize, case: usize) -> String {
+    tagged(&view.markdown, text::code(&view.label(scenario, case)), view.case(scenario, case))
+}
+
+fn cell(gauge: &Gauge, case: &CaseSummary) -> Result<String, Missing> {
+    case.measures.get(&gauge.measure)?;
+    gauge.number(case).ok_or(Missing::Unmeasured)
+}
+
+/// Speed, the lab's `show`, and how each case stands to the baseline by `ranking`.
+pub fn results(rows: &mut Rows, ranking: &Measure) {
+    let view = rows.view;
+    let outcome = &view.summary.scenarios[rows.scenario];
+    let is_named = |measure: &Measure| measure == ranking || view.words.show.contains(measure);
+    if !ranking.is_speed() {
+        rows.named_measure(ranking);
     }
-    if rows.shown.len() > 1 {
-        let verdicts: Vec<String> = rows.shown.iter().map(|case| verdict(view, language, scenario, *case)).collect();
-        rows.grid.words(rows.title("verdict", ""), verdicts);
+    if is_named(&Measure::Time) || rows.cases().any(|case| case.seconds.is_some() && case.rate_over_time.is_none()) {
+        rows.measure(&Measure::Time);
     }
-    rows.distinction("timer", |case| language.word(&format!("timer.{}", case.timer)));
+    rows.throughput();
+    if is_named(&Measure::Ops) || outcome.speed == Measure::Ops || rows.cases().any(|case| case.is_about_operations) {
+        rows.measure(&Measure::Ops);
+    }
+    rows.inputs();
+    for measure in view.words.show.iter().filter(|measure| !measure.is_speed() && *measure != ranking) {
+        rows.named_measure(measure);
+    }
+    rows.standings(ranking);
+    rows.distinction("timer", |case| view.markdown.word(&format!("timer.{}", case.timer)));
 }
 
 pub fn costs(rows: &mut Rows) {
-    rows.sizes("peak-memory", |case| case.peak_rss_bytes);
-    rows.sizes("anonymous-memory", |case| case.anon_bytes);
+    rows.measure(&Measure::Cpu);
+    rows.sizes(&Measure::Memory);
+    rows.sizes(&Measure::AnonymousMemory);
     rows.counts("io-calls", |case| case.io_calls);
     rows.counts("page-faults", |case| case.page_faults);
     // A warm sample may show a stray read or two.
-    if rows.cases().any(|case| case.fetched_per_byte.is_some_and(|ratio| ratio > 0.5)) {
-        rows.sizes("storage-read", |case| case.storage_read_bytes);
+    if rows.cases().any(CaseSummary::reads_from_storage) {
+        rows.sizes(&Measure::StorageRead);
     }
     if rows.cases().any(|case| case.fetched_per_byte.is_some_and(|ratio| ratio > 1.1) && case.timer != Timer::Process) {
-        rows.column(rows.title("fetched", ""), |case| case.fetched_per_byte.map(figures::number), no_throughput);
+        let fetched = |case: &CaseSummary| {
+            case.measures.get(&Measure::Throughput)?;
+            case.fetched_per_byte.map(figures::number).ok_or(Missing::Unmeasured)
+        };
+        rows.column(rows.title("fetched", ""), fetched);
+    }
+    let differs = |case: &CaseSummary| {
+        case.measures
+            .value(&Measure::Output)
+            .is_some_and(|output| case.bytes.is_none_or(|bytes| bytes.0 as f64 != output))
+    };
+    if rows.cases().any(differs) {
+        rows.sizes(&Measure::Output);
     }
 }
 
@@ -145,31 +198,16 @@ pub fn syscalls(rows: &mut Rows) {
     }
 }
 
-pub fn latency(rows: &mut Rows) {
-    type Percentile = fn(Latency) -> Nanos;
-    let unit = Unit::of_times(rows.cases().filter_map(|case| Some(case.latency?.p50_ns.seconds())).reduce(f64::min));
-    let percentiles: [(&str, Percentile); 5] = [
-        ("p50", |latency| latency.p50_ns),
-        ("p90", |latency| latency.p90_ns),
-        ("p99", |latency| latency.p99_ns),
-        ("p99.9", |latency| latency.p999_ns),
-        ("max", |latency| latency.max_ns),
-    ];
-    rows.counts("calls-timed", |case| Some(case.latency?.calls));
-    for (name, percentile) in percentiles {
-        let cell = |case: &CaseSummary| Some(unit.number(percentile(case.latency?).seconds()));
-        rows.column(format!("{name} ({})", unit.name), cell, unmeasured);
-    }
-}
-
+/// The declared metrics, then some of the others.
 pub fn metrics(rows: &mut Rows) {
-    let names: BTreeSet<&String> = rows.cases().flat_map(|case| case.metrics.keys()).collect();
-    for name in names.into_iter().take(MOST_METRICS) {
-        let exact = |value: f64| {
-            if value.fract() == 0.0 && value >= 0.0 { figures::count(value as u64) } else { figures::number(value) }
-        };
-        rows.column(text::markdown(name), |case| Some(exact(case.metrics.get(name)?.p50)), unmeasured);
-        let rate = |case: &CaseSummary| Some(figures::number(case.metrics.get(name)?.per_second));
-        rows.column(text::markdown(&format!("{name}/s")), rate, unmeasured);
+    let mut metrics: Vec<&Measure> = Vec::new();
+    for measure in rows.cases().flat_map(|case| case.measures.measures()) {
+        if matches!(measure, Measure::Own(_)) && !metrics.contains(&measure) {
+            metrics.push(measure);
+        }
+    }
+    metrics.truncate(MOST_METRICS.max(rows.view.words.metrics.len()));
+    for measure in metrics {
+        rows.measure(measure);
     }
 }

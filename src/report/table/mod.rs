@@ -1,14 +1,19 @@
 //! The tables of a report: one unit a column, named in its header, and a reason in every cell without a figure.
 
 mod cases;
+pub mod differing;
 mod grid;
+mod measures;
 mod run;
+pub mod screen;
+pub mod standing;
 
 pub use grid::Grid;
 
 use super::language::Language;
 use super::view::{MOST_ROWS, View};
-use crate::analysis::{CaseStatus, CaseSummary};
+use crate::analysis::CaseSummary;
+use crate::model::Measure;
 use minijinja::{Value, context};
 use strum::{Display, VariantArray};
 
@@ -20,25 +25,33 @@ pub enum Kind {
     Syscalls,
     Latency,
     Metrics,
+    Measures,
     Overview,
     Claims,
     Arms,
     Machine,
 }
 
-/// `None` where there is nothing to put in it.
-pub fn table(view: &View, kind: Kind, scenario: usize) -> Option<String> {
-    let of_cases = |fill: fn(&mut cases::Rows), shown: Vec<usize>| {
+/// `None` where there is nothing to put in it. `measure` takes the place of the lab's.
+pub fn table(view: &View, kind: Kind, scenario: usize, measure: Option<&Measure>) -> Option<String> {
+    let cases = || view.scenarios()[scenario].cases.len();
+    let of_cases = |fill: &dyn Fn(&mut cases::Rows), shown: Vec<usize>| {
         let mut rows = cases::Rows::new(view, scenario, shown);
         fill(&mut rows);
-        (rows.grid, view.scenarios()[scenario].cases.len())
+        (rows.grid, cases())
     };
     let (grid, rows) = match kind {
-        Kind::Results => of_cases(cases::results, view.shown(scenario)),
-        Kind::Costs => of_cases(cases::costs, view.timed(scenario)),
-        Kind::Syscalls => of_cases(cases::syscalls, view.timed(scenario)),
-        Kind::Latency => of_cases(cases::latency, view.timed(scenario)),
-        Kind::Metrics => of_cases(cases::metrics, view.timed(scenario)),
+        Kind::Results => {
+            of_cases(&|rows| cases::results(rows, measure.unwrap_or(view.measure(scenario))), view.shown(scenario))
+        }
+        Kind::Measures => {
+            let named = measure.map_or_else(|| other_measures(view, scenario), |measure| vec![measure.clone()]);
+            (measures::verdicts(view, scenario, &named), cases())
+        }
+        Kind::Costs => of_cases(&cases::costs, view.timed(scenario)),
+        Kind::Syscalls => of_cases(&cases::syscalls, view.timed(scenario)),
+        Kind::Latency => (measures::latency(view, scenario), cases()),
+        Kind::Metrics => of_cases(&cases::metrics, view.timed(scenario)),
         Kind::Overview => (run::overview(view), view.scenarios().len()),
         Kind::Claims => (run::claims(view), 0),
         Kind::Arms => run::arms(view),
@@ -48,15 +61,14 @@ pub fn table(view: &View, kind: Kind, scenario: usize) -> Option<String> {
     grid.says_anything().then(|| format!("{grid}\n{}", rest.unwrap_or_default()).trim_end().to_owned())
 }
 
+/// Those that the lab names, but for the one whose verdicts are in the table of results.
+fn other_measures(view: &View, scenario: usize) -> Vec<Measure> {
+    view.summary.named_measures.iter().filter(|measure| *measure != view.measure(scenario)).cloned().collect()
+}
+
 /// How a case stands to the baseline, in a word, or why it has no standing.
-pub fn verdict(view: &View, language: &Language, scenario: usize, index: usize) -> String {
-    let case = view.case(scenario, index);
-    match case.speedup {
-        _ if case.status != CaseStatus::Ok => language.word(&format!("status.{}", case.status)),
-        _ if index == view.scenarios()[scenario].baseline => language.word("verdict.baseline"),
-        Some(ratio) => language.word(&format!("verdict.{}", ratio.verdict)),
-        None => language.word("verdict.no-baseline"),
-    }
+pub fn verdict(view: &View, language: &Language, scenario: usize, case: usize) -> String {
+    standing::of(view, language, scenario, case, view.measure(scenario)).verdict
 }
 
 /// A case's label, marked where the case did not do what its name suggests.

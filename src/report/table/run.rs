@@ -2,9 +2,9 @@
 
 use super::Grid;
 use crate::model::{Case, Method, Part, Work};
-use crate::report::figures::Unit;
+use crate::report::evidence::evidence;
 use crate::report::view::{MOST_ROWS, View};
-use crate::report::{answer, findings, machine, text};
+use crate::report::{answer, machine, text, wording};
 use minijinja::context;
 use std::collections::HashMap;
 
@@ -14,16 +14,20 @@ pub fn overview(view: &View) -> Grid {
     let language = &view.markdown;
     let scenarios = 0..view.scenarios().len().min(MOST_ROWS);
     let outcome = |scenario: usize| &view.summary.scenarios[scenario];
-    let time = |scenario: usize| Some(view.case(scenario, *outcome(scenario).ranking.first()?).seconds?.p50);
-    let unit = Unit::of_times(scenarios.clone().filter_map(time));
+    let best = |scenario: usize| {
+        let measure = &outcome(scenario).measure;
+        let value = view.case(scenario, *outcome(scenario).ranking.first()?).measures.value(measure)?;
+        Some(wording::value(measure, value))
+    };
     let mut grid = Grid::default();
     grid.words(
         language.word("column.scenario"),
         scenarios.clone().map(|s| text::markdown(&view.scenario_label(s, None))),
     );
-    let lowest =
-        |scenario| time(scenario).map_or_else(|| language.word("missing.unmeasured"), |time| unit.number(time));
-    grid.numbers(language.say("column.lowest-time", context! { unit => unit.name }), scenarios.clone().map(lowest));
+    let title = language.say("gauge.best", wording::values(language, view.measure(view.lead)));
+    let is_one_measure = scenarios.clone().all(|scenario| view.measure(scenario) == view.measure(view.lead));
+    let cells = scenarios.clone().map(|scenario| best(scenario).unwrap_or_else(|| language.word("missing.unmeasured")));
+    grid.numbers(if is_one_measure { title } else { language.word("gauge.best-speed") }, cells);
     grid.words(
         language.word("column.result"),
         scenarios.map(|scenario| answer::result(view, language, scenario, false)),
@@ -37,7 +41,7 @@ pub fn claims(view: &View) -> Grid {
     grid.words(language.word("column.claim"), claims.iter().map(|claim| text::markdown(&claim.text)));
     let verdicts = claims.iter().map(|claim| format!("**{}**", language.word(&format!("claim.{}", claim.verdict))));
     grid.words(language.word("column.verdict"), verdicts);
-    grid.words(language.word("column.evidence"), claims.iter().map(|claim| findings::evidence(view, language, claim)));
+    grid.words(language.word("column.evidence"), claims.iter().map(|claim| evidence(view, language, claim)));
     grid
 }
 

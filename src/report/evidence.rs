@@ -1,0 +1,71 @@
+//! The measurement behind a claim's verdict.
+
+use super::language::Language;
+use super::view::View;
+use super::{answer, figures, wording};
+use crate::analysis::{ClaimSummary, PairSummary};
+use crate::model::{ClaimTest, ClaimVerdict};
+use minijinja::{Value, context};
+
+pub fn evidence(view: &View, language: &Language, claim: &ClaimSummary) -> String {
+    let Some(pair) = claim.deciding_pair() else { return language.word("claim.left-out") };
+    let place = pair.place;
+    let values = context! {
+        name => view.name(language, place.scenario, place.first),
+        other => place.second.map(|second| view.name(language, place.scenario, second)),
+        scenario => (view.scenarios().len() > 1).then(|| view.scenario_label(place.scenario, None)),
+        needed => needed(language, claim.test, pair),
+        rounds_needed => view.summary.rounds_needed,
+        pairs => claim.pairs.len(),
+        supporting => claim.pairs.iter().filter(|pair| pair.verdict == ClaimVerdict::Holds).count(),
+    };
+    let is_of_speed =
+        pair.measure.is_speed() && matches!(claim.test, ClaimTest::Faster { .. } | ClaimTest::Same { .. });
+    if let Some(second) = place.second.filter(|_| is_of_speed) {
+        let ratio = answer::ratio_values(
+            view,
+            language,
+            &pair.measure,
+            Some((place.scenario, [place.first, second])),
+            pair.speedup,
+        );
+        let key = if pair.speedup.is_some() { "claim.measured" } else { "claim.unmeasured" };
+        return language.say(key, context! { ..values, ..ratio });
+    }
+    language.say("by-measure.evidence", context! { finding => finding(view, language, pair), ..values })
+}
+
+/// What was found of the pair, or why nothing was.
+fn finding(view: &View, language: &Language, pair: &PairSummary) -> Value {
+    let (scenario, measure) = (pair.place.scenario, &pair.measure);
+    let lacking = pair.place.cases().find(|case| view.case(scenario, *case).measures.get(measure).is_err());
+    match (lacking, pair.place.second) {
+        (None, Some(second)) => {
+            let cases = [pair.place.first, second];
+            let names = cases.map(|case| view.name(language, scenario, case));
+            wording::clause(view, language, measure, names, Some((scenario, cases)))
+        }
+        _ => wording::level(view, language, measure, scenario, lacking.unwrap_or(pair.place.first)),
+    }
+}
+
+fn needed(language: &Language, test: ClaimTest, pair: &PairSummary) -> Value {
+    let percent = |share: f64| format!("{}%", figures::chosen((share * 1e4).round() / 100.0));
+    let (key, values) = match test {
+        ClaimTest::Faster { by } | ClaimTest::Higher { by } => {
+            ("claim.needs-faster", context! { by => figures::chosen(by) })
+        }
+        ClaimTest::Same { within } => ("claim.needs-same", context! { within => percent(within) }),
+        ClaimTest::Lower { by } if by > 1.0 => ("by-measure.needs-below", context! { limit => percent(by.recip()) }),
+        ClaimTest::Lower { by } => {
+            ("by-measure.needs-below", context! { limit => format!("{}×", figures::number(by.recip())) })
+        }
+        ClaimTest::Below { limit } => {
+            ("by-measure.needs-below", context! { limit => wording::value(&pair.measure, limit) })
+        }
+        ClaimTest::Above { limit } => {
+            ("by-measure.needs-above", context! { limit => wording::value(&pair.measure, limit) })
+        }
+    };
+    language.phrase(key, values)
+}

@@ -1,0 +1,105 @@
+//! One measure, in the unit that suits some cases: what a column, an axis or the terminal shows.
+
+use super::figures::{self, Unit};
+use super::language::Language;
+use super::view::View;
+use super::wording;
+use crate::analysis::CaseSummary;
+use crate::model::{Better, Measure, Quantity};
+use minijinja::context;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Gauge {
+    pub measure: Measure,
+    pub unit: Unit,
+}
+
+impl Gauge {
+    pub fn new<'a>(measure: &Measure, cases: impl IntoIterator<Item = &'a CaseSummary>) -> Gauge {
+        let values = cases.into_iter().filter_map(|case| case.measures.value(measure));
+        Gauge { measure: measure.clone(), unit: Unit::of(measure.unit(), values) }
+    }
+
+    /// What shows the ranking of a scenario. A rate stands for time where it puts the cases in the same order.
+    pub fn of_ranking(view: &View, scenario: usize) -> Gauge {
+        let cases: Vec<&CaseSummary> = view.timed(scenario).into_iter().map(|case| view.case(scenario, case)).collect();
+        let measure = &view.summary.scenarios[scenario].measure;
+        let is_chosen = view.header.plan.experiment.rules.measure.as_ref() == Some(measure);
+        let same_bytes = cases.windows(2).all(|pair| pair[0].bytes == pair[1].bytes);
+        match measure {
+            Measure::Time if same_bytes && !is_chosen => Gauge::of_speed(&cases),
+            _ => Gauge::new(measure, cases),
+        }
+    }
+
+    /// A rate where every case has one, and otherwise time.
+    pub fn of_speed(cases: &[&CaseSummary]) -> Gauge {
+        let all_have = |measure| !cases.is_empty() && cases.iter().all(|case| case.measures.get(measure).is_ok());
+        let same_job =
+            cases.windows(2).all(|pair| pair[0].bytes == pair[1].bytes && pair[0].operations == pair[1].operations);
+        let measure = if same_job && all_have(&Measure::Ops) && cases.iter().all(|case| case.is_about_operations) {
+            Measure::Ops
+        } else if all_have(&Measure::Throughput) {
+            Measure::Throughput
+        } else {
+            Measure::Time
+        };
+        Gauge::new(&measure, cases.iter().copied())
+    }
+
+    /// In the gauge's unit.
+    pub fn value(&self, case: &CaseSummary) -> Option<f64> {
+        Some(case.measures.value(&self.measure)? / self.unit.size)
+    }
+
+    pub fn interval(&self, case: &CaseSummary) -> Option<(f64, f64)> {
+        let interval = case.measures.get(&self.measure).ok()?.interval()?;
+        Some((interval.low / self.unit.size, interval.high / self.unit.size))
+    }
+
+    /// Each sample's value, in the order taken.
+    pub fn samples(&self, case: &CaseSummary) -> Vec<f64> {
+        let figure = case.measures.get(&self.measure).ok();
+        figure.into_iter().flat_map(|figure| figure.observed().series().values()).map(|v| v / self.unit.size).collect()
+    }
+
+    /// The number alone. A count is given in full, and so is a size that three figures would round to another.
+    pub fn number(&self, case: &CaseSummary) -> Option<String> {
+        let value = self.value(case)?;
+        Some(match self.measure.unit() {
+            Quantity::Number => figures::exact(value),
+            Quantity::Bytes if value >= 1000.0 || self.unit.size == 1.0 => figures::exact(value.round()),
+            _ => figures::number(value),
+        })
+    }
+
+    /// The length of a bar, as a share of the longest among `cases`. The better case always has the longer bar.
+    pub fn merit<'a>(&self, case: &CaseSummary, cases: impl Iterator<Item = &'a CaseSummary>) -> Option<f64> {
+        let (value, values) = (self.value(case)?, cases.filter_map(|case| self.value(case)));
+        let (part, whole) = match self.measure.better() {
+            Some(Better::Lower) => (values.fold(value, f64::min), value),
+            _ => (value, values.fold(value, f64::max)),
+        };
+        (part >= 0.0).then(|| if part == whole { 1.0 } else { part / whole })
+    }
+
+    /// The head of a column: `CPU time (ms)`.
+    pub fn title(&self, language: &Language) -> String {
+        let values = context! { unit => self.unit.name, ..wording::values(language, &self.measure) };
+        language.say("gauge.title", values)
+    }
+
+    /// The same in little room. The unit of a speed says enough.
+    pub fn brief(&self, language: &Language) -> String {
+        match self.measure {
+            Measure::Time | Measure::Throughput => self.unit.name.to_owned(),
+            _ => self.title(language),
+        }
+    }
+
+    /// `CPU time (ms), lower is better`.
+    pub fn axis(&self, language: &Language) -> String {
+        let better = self.measure.better().map(|better| better.to_string());
+        language.say("gauge.axis", context! { title => self.title(language), better, speed => self.measure.is_speed() })
+    }
+}

@@ -1,0 +1,89 @@
+//! A scenario's table in the terminal: the ranking measure, the lab's `show`, each case's standing, and a bar.
+
+use super::{standing, tagged};
+use crate::analysis::CaseStatus;
+use crate::report::gauge::Gauge;
+use crate::report::view::View;
+use crate::report::{text, wording};
+use crate::stats::Side;
+use console::Style;
+use minijinja::context;
+use unicode_width::UnicodeWidthStr;
+
+const BAR_CELLS: f64 = 14.0;
+const MOST_LABEL_CHARS: usize = 40;
+
+/// Its lines, with a head if anything was measured.
+pub fn lines(view: &View, scenario: usize, colour: bool) -> Vec<String> {
+    let paint = |text: &str, style: Style| style.force_styling(colour).apply_to(text).to_string();
+    let (outcome, shown) = (&view.summary.scenarios[scenario], view.shown(scenario));
+    let cases = || shown.iter().map(|case| &outcome.cases[*case]);
+    let ranking = Gauge::of_ranking(view, scenario);
+    let others = view.words.show.iter().filter(|measure| **measure != ranking.measure);
+    let gauges: Vec<Gauge> = [ranking.clone()].into_iter().chain(others.map(|it| Gauge::new(it, cases()))).collect();
+    let head = head(view, scenario, &gauges);
+    let rows: Vec<Row> = shown.iter().map(|case| row(view, scenario, *case, &gauges)).collect();
+    let all = || rows.iter().map(|row| &row.cells).chain([&head]);
+    let widths: Vec<usize> =
+        (0..head.len()).map(|at| all().map(|cells| cells[at].width()).max().unwrap_or(0)).collect();
+    let padded = |cells: &[String]| {
+        let is_figure = |column: usize| (1..=gauges.len()).contains(&column);
+        Vec::from_iter(cells.iter().enumerate().map(|(at, cell)| text::pad(cell, widths[at], is_figure(at))))
+    };
+    let mut lines = Vec::new();
+    if !outcome.ranking.is_empty() {
+        lines.push(paint(format!("  {}", padded(&head).join("   ")).trim_end(), Style::new().dim()));
+    }
+    for (case, row) in cases().zip(&rows) {
+        let mut cells = padded(&row.cells);
+        cells[gauges.len() + 1] = paint(&cells[gauges.len() + 1], row.style.clone());
+        cells.extend(ranking.merit(case, cases()).map(|merit| paint(&bar(merit), Style::new().cyan())));
+        lines.push(format!("  {}", cells.join("   ")));
+    }
+    lines
+}
+
+fn label(view: &View, scenario: usize, case: usize) -> String {
+    text::shorten(&text::line(&view.label(scenario, case)), MOST_LABEL_CHARS)
+}
+
+fn head(view: &View, scenario: usize, gauges: &[Gauge]) -> Vec<String> {
+    let key = if view.measure(scenario).is_speed() { "terminal.versus" } else { "gauge.terminal-versus" };
+    let baseline = label(view, scenario, view.scenarios()[scenario].baseline);
+    let values = context! { baseline, ..wording::values(&view.plain, view.measure(scenario)) };
+    let titles = gauges.iter().map(|gauge| gauge.brief(&view.plain));
+    [String::new()].into_iter().chain(titles).chain([view.plain.say(key, values)]).collect()
+}
+
+struct Row {
+    cells: Vec<String>,
+    /// Of the last cell.
+    style: Style,
+}
+
+fn row(view: &View, scenario: usize, index: usize, gauges: &[Gauge]) -> Row {
+    let (language, case) = (&view.plain, view.case(scenario, index));
+    let figure = |gauge: &Gauge| match case.measures.get(&gauge.measure) {
+        Err(missing) if case.status == CaseStatus::Ok => wording::missing(language, missing),
+        _ => gauge.number(case).unwrap_or_default(),
+    };
+    let standing = standing::of(view, language, scenario, index, view.measure(scenario));
+    let versus = match (standing.ratio, standing.side) {
+        (Some(ratio), Some(Side::Lower | Side::Higher)) => ratio,
+        (Some(ratio), Some(_)) => format!("{ratio} {}", standing.verdict),
+        _ => standing.verdict,
+    };
+    let style = match (case.status, standing.is_better) {
+        (CaseStatus::Failed | CaseStatus::WrongAnswer, _) | (_, Some(false)) => Style::new().red(),
+        (_, Some(true)) => Style::new().green(),
+        _ => Style::new(),
+    };
+    let name = tagged(language, label(view, scenario, index), case);
+    Row { cells: [name].into_iter().chain(gauges.iter().map(figure)).chain([versus]).collect(), style }
+}
+
+/// A bar from zero, in eighths of a cell.
+fn bar(fraction: f64) -> String {
+    let eighths = ((fraction.min(1.0) * BAR_CELLS * 8.0).round() as usize).max(1);
+    "█".repeat(eighths / 8) + ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"][eighths % 8]
+}

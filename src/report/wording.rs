@@ -1,0 +1,126 @@
+//! Words and numbers for any measure. A case is faster only by a measure of speed: by the others it uses less.
+
+use super::doubts::{Pair, doubts_by};
+use super::figures::{self, Unit};
+use super::language::Language;
+use super::view::View;
+use crate::analysis::{Figure, Relation};
+use crate::model::{Better, CallKind, Measure, Missing, Quantity};
+use crate::stats::Side;
+use minijinja::{Value, context};
+
+/// `CPU time`, `p99 sync latency`, or a metric's own name.
+pub fn noun(language: &Language, measure: &Measure) -> Value {
+    match measure {
+        Measure::Own(metric) => language.phrase("measure.own", context! { name => &metric.name, rate => metric.rate }),
+        Measure::Percentile(percentile) => {
+            let call =
+                (percentile.of != CallKind::Operation).then(|| language.word(&format!("call.{}", percentile.of)));
+            language.phrase("measure.percentile", context! { rank => percentile.rank.label(), call })
+        }
+        _ => language.phrase(&format!("measure.{measure}"), context! {}),
+    }
+}
+
+/// What a phrase needs to speak of a measure: its `noun`, its `key`, and whether `lower` is better.
+pub fn values(language: &Language, measure: &Measure) -> Value {
+    let key = match measure {
+        Measure::Own(_) => "own".into(),
+        Measure::Percentile(_) => "percentile".into(),
+        _ => measure.to_string(),
+    };
+    context! { noun => noun(language, measure), key, lower => measure.better() == Some(Better::Lower) }
+}
+
+/// With its unit: `210 µs`.
+pub fn value(measure: &Measure, value: f64) -> String {
+    match measure.unit() {
+        Quantity::Number => figures::exact(value),
+        Quantity::Bytes if (0.0..1024.0).contains(&value) => format!("{} B", value.round()),
+        quantity => Unit::of(quantity, [value]).show(value),
+    }
+}
+
+/// The ends of a figure's interval, with their unit.
+pub fn ends(measure: &Measure, figure: &Figure) -> Option<(String, String)> {
+    let unit = Unit::of(measure.unit(), [figure.value]);
+    let (low, high) = unit.outward(figure.interval()?);
+    Some((unit.after(low), unit.after(high)))
+}
+
+/// A few words for an empty cell.
+pub fn missing(language: &Language, missing: Missing) -> String {
+    language.word(&format!("lack.{missing}"))
+}
+
+/// `mmap uses the least memory`.
+pub fn best(language: &Language, measure: &Measure, name: Value) -> Value {
+    language.phrase("by-measure.best", context! { name, ..values(language, measure) })
+}
+
+/// A clause about one case: `the p99 latency of wal is 210 µs (interval 190 µs to 240 µs)`.
+pub fn level(view: &View, language: &Language, measure: &Measure, scenario: usize, index: usize) -> Value {
+    let (case, name) = (view.case(scenario, index), view.name(language, scenario, index));
+    let about = values(language, measure);
+    match case.measures.get(measure) {
+        Ok(figure) => {
+            let (low, high) = ends(measure, figure).unzip();
+            let found =
+                context! { name, value => value(measure, figure.value), low, high, unchecked => case.owes_an_answer };
+            language.phrase("by-measure.level", context! { ..found, ..about })
+        }
+        Err(lack) => language.phrase("by-measure.lacks", context! { name, reason => missing(language, lack), ..about }),
+    }
+}
+
+/// The sentence for a scenario in which one case alone has the ranking measure.
+pub fn single(view: &View, language: &Language, scenario: usize, case: usize) -> Value {
+    let level = level(view, language, view.measure(scenario), scenario, case);
+    language.phrase("by-measure.single", context! { level, alone => view.scenarios()[scenario].cases.len() == 1 })
+}
+
+/// A clause about two cases, for a measure other than speed. It is true whatever the verdict, and without one.
+pub fn clause(view: &View, language: &Language, measure: &Measure, names: [Value; 2], pair: Option<Pair>) -> Value {
+    let relation = pair.and_then(|(scenario, [case, other])| view.summary.relation(scenario, measure, case, other));
+    let figure = |side: usize| {
+        let (scenario, cases) = pair?;
+        Some(value(measure, view.case(scenario, cases[side]).measures.value(measure)?))
+    };
+    let key = match relation {
+        None if figure(0).is_none() || figure(1).is_none() => "unmeasured",
+        None => "values",
+        Some(Relation { verdict: Side::Same, .. }) => "same",
+        Some(relation) if !has_factor(&relation) => "values",
+        Some(Relation { low: None, .. }) => "too-few",
+        Some(Relation { verdict: Side::Inconclusive, .. }) => "inconclusive",
+        Some(_) => "differs",
+    };
+    let [name, other] = names;
+    let about = context! { name, other, value => figure(0), other_value => figure(1), ..values(language, measure) };
+    language
+        .phrase(&format!("by-measure.{key}"), context! { ..about, ..factor(view, language, measure, pair, relation) })
+}
+
+/// Against zero there is no factor to give.
+pub fn has_factor(relation: &Relation) -> bool {
+    relation.estimate.is_normal() && relation.high.is_none_or(f64::is_finite)
+}
+
+/// A ratio, its interval and the doubts about the pair. Less than the whole is given as a percentage.
+fn factor(
+    view: &View,
+    language: &Language,
+    measure: &Measure,
+    pair: Option<Pair>,
+    relation: Option<Relation>,
+) -> Value {
+    let doubts = pair.into_iter().flat_map(|pair| doubts_by(view, language, measure, pair));
+    let doubts = Value::from_safe_string(doubts.map(|doubt| format!("; {doubt}")).collect());
+    let is_part = relation.is_some_and(|relation| relation.estimate < 1.0 && relation.verdict == Side::Lower);
+    let unit = if is_part { Unit { name: "%", size: 0.01 } } else { Unit { name: "", size: 1.0 } };
+    let ends = relation.and_then(|relation| relation.interval()).map(|interval| unit.outward(interval));
+    let (low, high) = ends.map(|(low, high)| (low + unit.name, high + unit.name)).unzip();
+    let ratio = relation.map(|relation| unit.number(relation.estimate) + unit.name);
+    let means = relation.and_then(|relation| relation.means).map(figures::number);
+    context! { ratio, means, low, high, is_part, doubts, margin => format!("{}%", figures::chosen(view.summary.margin * 100.0)) }
+}
