@@ -7,6 +7,7 @@ mod costs;
 mod noise;
 mod peers;
 mod plain_loop;
+mod repeats;
 mod scale;
 
 use anyhow::{Result, ensure};
@@ -14,7 +15,15 @@ use board::Board;
 
 type Part = fn(&Board) -> Result<()>;
 
-const PARTS: [(&str, Part); 3] = [("noise", noise::measure), ("costs", costs::measure), ("scale", scale::measure)];
+const PARTS: [(&str, Part); 7] = [
+    ("repeats", repeats::idle),
+    ("repeats-loaded", repeats::loaded),
+    ("verdicts", repeats::quick_verdicts),
+    ("copy-claims", repeats::copy_claims),
+    ("noise", noise::measure),
+    ("costs", costs::measure),
+    ("scale", scale::measure),
+];
 
 fn main() -> Result<()> {
     let args: Vec<String> = std::env::args().collect();

@@ -84,7 +84,7 @@ fn hyperfine(board: &Board) -> Result<Trial> {
 }
 
 /// Every core is busy, and then idle, for seeded spells of 0.1 to 0.6 s.
-fn under_a_changing_load(measure: impl FnOnce() -> Result<()>) -> Result<()> {
+pub fn under_a_changing_load(measure: impl FnOnce() -> Result<()>) -> Result<()> {
     let (done, mut until) = (AtomicBool::new(false), Instant::now());
     let cores = std::thread::available_parallelism()?;
     let done = &done;

@@ -7,8 +7,10 @@ use super::results::{self, Detail};
 use super::{compare, print, remote};
 use crate::interrupt::{self, Interrupted};
 use crate::lab::Lab;
+use crate::model::Plan;
 use crate::record::{Folder, SAMPLES_FILE};
 use crate::run::{self, Run};
+use crate::stats::BLOCKS_NEEDED;
 use std::path::PathBuf;
 
 /// The runs that a command made, and the worst that became of any.
@@ -19,6 +21,7 @@ struct Made {
 
 /// Several runs, `earlier` among them, are compared.
 pub fn execute(lab: Lab, flags: &Flags, earlier: Option<&Folder>) -> Outcome {
+    warn_of_too_few_rounds(&lab.plan);
     let is_rerun = earlier.is_some();
     let made = if flags.hosts.any() { on_other_hosts(&lab, flags, is_rerun)? } else { here(lab, flags, is_rerun)? };
     let runs: Vec<PathBuf> = earlier.map(|run| run.path().to_owned()).into_iter().chain(made.runs).collect();
@@ -29,6 +32,14 @@ pub fn execute(lab: Lab, flags: &Flags, earlier: Option<&Folder>) -> Outcome {
         print::out("\n")?;
     }
     Ok(made.exit.max(exit::settle(compare::after_runs(&runs, &flags.evidence, flags.output.json))))
+}
+
+/// While there is still time to start again.
+fn warn_of_too_few_rounds(plan: &Plan) {
+    let wants_verdicts = plan.experiment.pairs() > 0 || !plan.claims.is_empty();
+    if let Some(rounds) = plan.experiment.rules.rounds.filter(|rounds| wants_verdicts && *rounds < BLOCKS_NEEDED) {
+        print::note(format_args!("rounds = {rounds} will give no interval and no verdict: that takes {BLOCKS_NEEDED}"));
+    }
 }
 
 fn on_other_hosts(lab: &Lab, flags: &Flags, is_rerun: bool) -> Result<Made, Failure> {

@@ -41,8 +41,15 @@ fn assert_includes(now: &serde_json::Value, then: &serde_json::Value, path: &str
     }
 }
 
+/// Ratios and intervals are worked out by the method of the day. Medians and verdicts are left.
+fn forget_estimates(figure: &mut serde_json::Value) {
+    if let Some(fields) = figure.as_object_mut() {
+        fields.retain(|field, _| !["estimate", "low", "high"].contains(&field.as_str()));
+    }
+}
+
 #[test]
-fn a_format_1_run_is_reported_with_the_figures_and_verdicts_that_it_had() {
+fn a_format_1_run_is_reported_with_the_medians_and_verdicts_that_it_had() {
     let space = with_copy("rm run/summary.json");
     let (now, mut then) =
         (space.labrun(&["report", "run", "--json"]).exits(0).json(), json(format!("{KEPT}/summary.json")));
@@ -50,9 +57,15 @@ fn a_format_1_run_is_reported_with_the_figures_and_verdicts_that_it_had() {
     for scenario in then["scenarios"].as_array_mut().unwrap() {
         for case in scenario["cases"].as_array_mut().unwrap() {
             case.as_object_mut().unwrap().retain(|field, _| field != "limited_by" && field != "time_shares");
+            forget_estimates(&mut case["speedup"]);
+            forget_estimates(&mut case["seconds"]);
         }
     }
-    for field in ["format", "complete", "scenarios", "claims", "damage"] {
+    for claim in then["claims"].as_array_mut().unwrap() {
+        claim["pairs"].as_array_mut().unwrap().iter_mut().for_each(|pair| forget_estimates(&mut pair["speedup"]));
+    }
+    assert!(now["blocked"] == false && now["scenarios"][0]["blocks"].is_null());
+    for field in ["complete", "scenarios", "claims", "damage"] {
         assert_includes(&now[field], &then[field], field);
     }
     assert!(now["complete"] == true && fs::read_to_string(space.path("run/report.md")).unwrap().contains("charts/"));
@@ -81,7 +94,7 @@ fn a_format_1_run_is_compared_published_and_rerun_with_the_same_plan_fixtures_an
 
 #[test]
 fn a_newer_format_asks_for_a_newer_labrun_and_fields_that_it_does_not_know_are_passed_over() {
-    let space = with_copy("echo '{\"format\": 2, \"all\": \"different\"}' > run/run.json");
+    let space = with_copy("echo '{\"format\": 99, \"all\": \"different\"}' > run/run.json");
     for args in READERS.into_iter().chain([&["resume", "run"][..]]) {
         space.labrun(args).exits(2).says("upgrade labrun");
     }

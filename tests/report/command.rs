@@ -76,8 +76,7 @@ fn the_index_has_the_latest_finished_answer_and_every_host_and_passes_over_damag
     store(&scan(), evidence.path()).write("run.json", b"{").unwrap();
     write_index(evidence.path(), &list_labs(evidence.path()).unwrap()).unwrap();
     let index = fs::read_to_string(evidence.path().join("README.md")).unwrap();
-    for part in ["*Which \\| one?*", "`a` is 3.00× as fast as `b`", "[old](scan/2024-01-01T000000Z-old/)", "[torn]"]
-    {
+    for part in ["*Which \\| one?*", "`a` is 3.00× as fast as `b`", "[old](scan/2024-01-01T000000Z-old/)", "[torn]"] {
         assert_says(&index, part);
     }
 }

@@ -2,6 +2,7 @@
 
 mod arms;
 mod bad_labs;
+mod blocks;
 mod commands;
 mod evidence;
 mod fairness;

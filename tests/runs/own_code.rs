@@ -79,7 +79,7 @@ fn a_program_that_times_itself_gives_exact_ratios_and_metrics() {
     assert!(
         new["seconds"]["p50"] == 1e-5
             && (new["speedup"]["low"].as_f64().unwrap() - 4.0).abs() < 1e-9
-            && new["samples"] == 20
+            && ran.json()["scenarios"][0]["blocks"] == 6
     );
     assert_eq!(ran.json()["scenarios"][0]["best"], serde_json::json!(["new"]));
     assert_eq!(samples(&space.only_run())[0]["measured"]["metrics"]["rows"], 100.0);

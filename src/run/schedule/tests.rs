@@ -116,7 +116,7 @@ fn a_failure_costs_its_own_case_all_its_timing_and_no_other_any() {
 fn the_failure_of_a_close_pair_in_overtime_leaves_the_baseline_whole() {
     let (lab, mut noise) = (plan("", 3, ""), Noise::new(1));
     let played = play(&lab, &[], |sample, _| match sample.round {
-        20.. => end(sample, Status::Failed),
+        20.. if sample.case > 0 => end(sample, Status::Failed),
         _ => set_seconds(sample, [1.0, 0.01, 0.01][sample.case] * noise.factor(0.1)),
     });
     let rounds = played.rounds(&lab, 0);
