@@ -88,7 +88,9 @@ impl Recording {
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(File::create(folder.path().join(COMPLAINTS))?);
         let perf = Running(command.spawn().map_err(cannot_start)?);
         let mut recording = Recording { access, pace, perf, folder };
-        recording.order("ping")?;
+        // Some versions note nothing about processes until all their events have been enabled.
+        recording.order("enable")?;
+        recording.pause()?;
         Ok(recording)
     }
 

@@ -31,7 +31,8 @@ def names(frame: FrameType | None) -> list[str]:
 
 def kernel_ids(main: int) -> dict[int, int]:
     """By Python's id of each thread. Importing `threading` here would change what the program does."""
-    threads = getattr(sys.modules.get("threading"), "enumerate", list)()
+    threading = sys.modules.get("threading")
+    threads = threading.enumerate() if threading and hasattr(threading, "enumerate") else []
     return {**{thread.ident: thread.native_id for thread in threads if thread.native_id}, main: os.getpid()}
 
 
