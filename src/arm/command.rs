@@ -5,6 +5,7 @@ mod self_report;
 use super::job::CommandJob;
 use super::launcher::{Channel, Launcher};
 use super::trace::Mark;
+use super::tree::{LOOKS_FOR_A_PEAK, TreePeak};
 use super::usage::{self, Io};
 use super::watch::Watch;
 use crate::model::{AnswerFrom, Kind, Measured, Scope};
@@ -26,7 +27,9 @@ pub fn sample(job: &CommandJob, kind: Kind, wait_for_go: impl FnOnce() -> Result
         launcher.command.stdin(open_input(path)?);
     }
     let (mut stdout, mut report) = (Vec::new(), SelfReport::default());
-    if kind == Kind::Warmup {
+    let watches_memory = job.watches_memory || kind == Kind::Warmup;
+    if watches_memory {
+        launcher.memory = Some(TreePeak::default());
         crate::sys::start_by_fork(&mut launcher.command);
     }
     wait_for_go()?;
@@ -53,10 +56,13 @@ pub fn sample(job: &CommandJob, kind: Kind, wait_for_go: impl FnOnce() -> Result
     // This process has one thread, so what it has beyond that thread's is its children's.
     let io = Io::of("thread-self").zip(Io::of("self")).map(|(own, all)| all.since(own));
     // A peak that is not clearly above this process's own may have been inherited from it.
-    let is_its_own =
-        |peak: &Bytes| kind == Kind::Warmup || usage::memory("VmHWM").is_some_and(|own| peak.0 > own.0 + MIB);
+    let is_its_own = |peak: &Bytes| watches_memory || usage::memory("VmHWM").is_some_and(|own| peak.0 > own.0 + MIB);
+    let largest = Some(Bytes(after.max_rss() as u64 * KIB)).filter(is_its_own);
+    let seen = launcher.memory.take().unwrap_or_default();
     let mut measured = Measured {
-        peak_rss_bytes: Some(Bytes(after.max_rss() as u64 * KIB)).filter(is_its_own),
+        peak_rss_bytes: largest.max(seen.together),
+        peak_is_of_several: seen.together > largest,
+        anon_bytes: seen.anonymous.filter(|_| seen.looks > LOOKS_FOR_A_PEAK),
         counters,
         exit_code: succeeded.status.code().filter(|code| *code != 0),
         ..usage::measured(succeeded.elapsed, &before, &after, io)

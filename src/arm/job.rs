@@ -55,6 +55,8 @@ pub struct CommandJob {
     pub stdin: Option<PathBuf>,
     pub exit_codes: ExitCodes,
     pub expects_daemon: bool,
+    /// Gives a timed sample all the care over memory that a warm-up gets, at some cost in time.
+    pub watches_memory: bool,
     /// More output than this is taken to be endless.
     pub output_limit: u64,
 }

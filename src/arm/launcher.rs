@@ -5,6 +5,7 @@ mod descendants;
 mod ending;
 
 use super::job::ProgramFailed;
+use super::tree::TreePeak;
 use crate::model::command::{ExitCodes, Invocation, STAGE_LOG};
 use crate::units::Bytes;
 use anyhow::{Context, Result, anyhow, ensure};
@@ -24,6 +25,7 @@ use std::process::{Child, Command, ExitStatus};
 use std::time::{Duration, Instant};
 
 const STDERR_KEPT: usize = 2000;
+const FIRST_LOOK: Duration = Duration::from_millis(1);
 const PIPE_BYTES: usize = 256 << 10;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -37,6 +39,8 @@ pub struct Launcher {
     pub exit_codes: ExitCodes,
     /// The program may leave processes running. They are ended when it exits.
     pub expects_daemon: bool,
+    /// Given one, it looks at the memory of the program's processes while it waits for them.
+    pub memory: Option<TreePeak>,
     invocation: Invocation,
     stage_log: File,
     program: Option<Child>,
@@ -107,6 +111,7 @@ impl Launcher {
             command,
             exit_codes: ExitCodes::Zero,
             expects_daemon: false,
+            memory: None,
             invocation: invocation.clone(),
             stage_log,
             program: None,
@@ -138,7 +143,13 @@ impl Launcher {
 
     /// Stops the timer. The program is not yet reaped, so the kernel still has its counters.
     pub fn wait_for_exit(&mut self, listen: &mut impl Listener) -> Result<()> {
-        while !(self.step(None, PollTimeout::NONE, listen)?.child_ended && self.has_exited()) {}
+        let mut next_look = self.memory.as_ref().map(|_| self.started + FIRST_LOOK);
+        while !(self.step(None, until(next_look)?, listen)?.child_ended && self.has_exited()) {
+            if let Some(memory) = self.memory.as_mut().filter(|_| next_look.is_some_and(|due| Instant::now() >= due)) {
+                let pause = memory.look();
+                next_look = Some(Instant::now() + pause);
+            }
+        }
         self.elapsed = self.started.elapsed();
         Ok(())
     }
@@ -147,16 +158,15 @@ impl Launcher {
     pub fn wait_for(&mut self, channel: BorrowedFd, timeout: Option<Duration>) -> Result<bool> {
         let deadline = timeout.map(|timeout| Instant::now() + timeout);
         loop {
-            let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
-            let timeout = left.map_or(Ok(PollTimeout::NONE), |left| (left + Duration::from_micros(999)).try_into())?;
-            let ready = self.step(Some(channel), timeout, &mut |_, _| Ok(()))?;
+            let is_late = deadline.is_some_and(|deadline| Instant::now() >= deadline);
+            let ready = self.step(Some(channel), until(deadline)?, &mut |_, _| Ok(()))?;
             if ready.own {
                 return Ok(true);
             } else if ready.child_ended && self.has_exited() {
                 self.expects_daemon = true;
                 self.finish(&mut |_, _| Ok(()))?;
                 return Err(self.failure("it exited before it had a result".into()));
-            } else if left == Some(Duration::ZERO) {
+            } else if is_late {
                 return Ok(false);
             }
         }
@@ -260,6 +270,12 @@ impl Launcher {
         }
         Ok(())
     }
+}
+
+/// Rounded up to `poll`'s milliseconds.
+fn until(deadline: Option<Instant>) -> Result<PollTimeout> {
+    let Some(deadline) = deadline else { return Ok(PollTimeout::NONE) };
+    Ok((deadline.saturating_duration_since(Instant::now()) + Duration::from_micros(999)).try_into()?)
 }
 
 impl Drop for Launcher {

@@ -6,6 +6,8 @@ use crate::units::{Bytes, KIB};
 use procfs::process::{Process, Stat, StatFlags, Task};
 use std::time::{Duration, Instant};
 
+/// With fewer looks than this, the peak of anonymous memory has likely been missed.
+pub const LOOKS_FOR_A_PEAK: u32 = 3;
 const SHORTEST_PAUSE: Duration = Duration::from_millis(1);
 /// Looking may take a tenth of the time. It walks page tables, so its cost grows with the memory that it finds.
 const PAUSE_PER_LOOK: u32 = 10;

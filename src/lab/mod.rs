@@ -75,7 +75,14 @@ impl Lab {
 
     /// The lab that `path` would be if it held `text`.
     pub fn parse(path: &Path, text: &str, overrides: &Overrides, machine: Machine) -> Result<Lab> {
-        Lab::read(path, text, overrides, machine, files::gather)
+        let whole = std::path::absolute(path)?;
+        if let Some(folder) = whole.ancestors().skip(1).filter(|folder| folder.to_str().is_none()).last() {
+            anyhow::bail!("the name of the folder {folder:?} is not UTF-8, and labrun cannot work in it: rename it");
+        }
+        Lab::read(path, text, overrides, machine, |dir, keyed, groups, plan| {
+            code::refuse_patterns(dir, groups, &plan.experiment)?;
+            files::gather(dir, keyed, groups, plan)
+        })
     }
 
     fn read(

@@ -181,6 +181,9 @@ pub struct Measured {
     pub counters: Option<Counters>,
     /// For a Python function, the rise during the call. For a command smaller than labrun, in warm-up samples only.
     pub peak_rss_bytes: Option<Bytes>,
+    /// That is of several processes of a command together, which only a sample that watches memory can see.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub peak_is_of_several: bool,
     /// Built-in arms, in warm-up samples.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub anon_bytes: Option<Bytes>,

@@ -78,7 +78,13 @@ impl Programs {
         Job { read_only: self.read_only.clone(), ..Job::new(task) }
     }
 
-    pub fn command_task(&self, arm: &Command, settings: &Settings, files: &Files) -> Result<Task> {
+    pub fn command_task(
+        &self,
+        arm: &Command,
+        settings: &Settings,
+        files: &Files,
+        watches_memory: bool,
+    ) -> Result<Task> {
         let values = files.values(settings);
         let invocation = if arm.shell.is_none() {
             command::without_shell(&arm.command, &values)?
@@ -93,6 +99,7 @@ impl Programs {
             stdin: arm.stdin.as_ref().map(|path| lab::place(&self.dir, &command::fill(path, &values))),
             exit_codes: arm.exit_codes.clone(),
             expects_daemon: arm.own.daemon,
+            watches_memory,
             output_limit: files.output_limit(),
         }))
     }

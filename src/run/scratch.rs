@@ -36,6 +36,13 @@ impl Scratch {
     }
 
     fn try_claim(parent: &Path) -> io::Result<Scratch> {
+        let whole = std::path::absolute(parent)?;
+        let existing = whole.ancestors().find_map(|folder| folder.canonicalize().ok()).unwrap_or_default();
+        if existing.to_str().is_none() || !parent.exists() && parent.to_str().is_none() {
+            return Err(io::Error::other(
+                "a folder on its path has a name that is not UTF-8: rename that, or choose another place with --scratch",
+            ));
+        }
         if !parent.exists() {
             make_marked(parent)?;
         }

@@ -4,16 +4,13 @@
 //! pool that outlives the call, or the workers of a fork server, which are not the harness's children at all.
 
 use super::harness::Usage;
-use crate::arm::tree::{self, Held, TreePeak};
+use crate::arm::tree::{self, Held, LOOKS_FOR_A_PEAK, TreePeak};
 use crate::model::Measured;
 use crate::units::Bytes;
 use nix::time::clock_getcpuclockid;
 use nix::unistd::Pid;
 use procfs::process::Process;
 use std::time::Duration;
-
-/// With fewer looks than this, the peak of anonymous memory has likely been missed.
-const LOOKS_FOR_A_PEAK: u32 = 3;
 
 /// Totals so far. A process that ends hands its totals to the one that reaps it, so the sums never lose it.
 pub struct Totals {

@@ -4,7 +4,7 @@ use super::attempt::Attempt;
 use crate::arm::{self, BuiltInJob, Job, Seeds, Task};
 use crate::fault::{Context, Fault, Result};
 use crate::fixture::Survey;
-use crate::model::{Arm, Kind, Measured, Work, Workload};
+use crate::model::{Arm, Kind, Measure, Measured, Work, Workload};
 use crate::random::Stream;
 use crate::run::functions::Occasion;
 use crate::run::inputs::Prepared;
@@ -93,7 +93,11 @@ impl Attempt<'_, '_> {
     fn task(&self) -> Result<Task> {
         let programs = &self.bench.programs;
         Ok(match &self.settings.arm {
-            Arm::Command(arm) => programs.command_task(arm, self.settings, &self.files())?,
+            Arm::Command(arm) => {
+                let is_memory = |measure: &Measure| matches!(measure, Measure::Memory | Measure::AnonymousMemory);
+                let watches_memory = self.bench.lab.plan.named_measures().any(is_memory);
+                programs.command_task(arm, self.settings, &self.files(), watches_memory)?
+            }
             Arm::Function(arm) => {
                 let history = self.bench.histories.get(&(self.bench.scenario, self.case)).copied().unwrap_or_default();
                 let watches_memory = self.bench.lab.plan.effort().watch_memory;
@@ -125,6 +129,7 @@ impl Attempt<'_, '_> {
         let measured = Worker::start(&job, launch)?.finish(|cue| match cue {
             Cue::Ready => self.set_cache(kind),
             Cue::Reset => {
+                self.run_after()?;
                 output::clear(&self.out).map_err(Fault::own)?;
                 self.set_up()
             }
