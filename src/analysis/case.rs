@@ -2,20 +2,15 @@
 
 use super::calls::{self, LatencySummary, RateOverTime};
 use super::figure::{Figures, Wanted};
-use super::{CallCounter, CaseStatus, CaseSummary, Limit, Metric, Seconds, TimeShares, values};
+use super::{CallCounter, CaseStatus, CaseSummary, CounterSummary, Metric, Profiled, Seconds, TimeShares, values};
 use crate::model::{
     CallKind, Case, Check, Host, Kind, Measure, Measured, Method, Moved, Sample, Scenario, Settings, Status, SyncMode,
-    Timer, Work,
+    Work,
 };
 use crate::record::Rounds;
 use crate::stats::{Confidence, Series, median};
 use crate::units::Bytes;
 use std::collections::BTreeMap;
-
-/// The kernel splits CPU time by what each timer tick interrupts, usually every 4 ms, and calls it all user time
-/// when no tick comes. The split needs a tick in most samples and a fair number in all.
-const SPLIT_NEEDS_SECONDS_A_SAMPLE: f64 = 0.004;
-const SPLIT_NEEDS_SECONDS_IN_ALL: f64 = 0.08;
 
 /// The system calls that move data.
 const IO_CALLS: [&str; 14] = [
@@ -69,7 +64,9 @@ impl Samples<'_> {
         let has_right_answer = scenario.expect.is_some() || settings.work.is_some_and(Work::has_answer);
         let syscalls = self.extra(Kind::Trace).find_map(|measured| measured.syscalls.clone());
         let io_calls = self.io_calls(settings, syscalls.as_ref());
-        let time_shares = self.time_shares(settings, host);
+        let measured: Vec<&Measured> = self.measured().collect();
+        let time_shares = TimeShares::of(&measured, settings, host);
+        let profiled = self.extra(Kind::Profile).find_map(|line| line.profile.as_deref()).map(Profiled::new);
         let proofs = || self.valid().filter_map(|sample| sample.cache.as_ref());
         let resident = || self.timed.iter().filter_map(|sample| sample.cache.as_ref()?.resident_before);
         CaseSummary {
@@ -100,13 +97,17 @@ impl Samples<'_> {
                 proofs().filter(|proof| !proof.as_found).filter_map(|proof| Some(proof.warming_ns?.seconds())),
             ),
             storage_read_bytes,
-            storage_write_bytes: self.typical_bytes(|measured| measured.storage_write_bytes),
+            storage_write_bytes: measures.value(&Measure::StorageWritten).map(|bytes| Bytes(bytes.round() as u64)),
+            dirtied_bytes: self.typical_bytes(|measured| measured.storage_write_bytes),
             fetched_per_byte: storage_read_bytes.zip(moved).map(|(fetched, used)| fetched.0 as f64 / used.0 as f64),
             peak_rss_bytes: measures.value(&Measure::Memory).map(|bytes| Bytes(bytes.round() as u64)),
             anon_bytes: measures.value(&Measure::AnonymousMemory).map(|bytes| Bytes(bytes.round() as u64)),
             page_faults: self.typical(|measured| Some(measured.minor_faults.saturating_add(measured.major_faults))),
             time_shares,
-            limited_by: time_shares.map(|shares| self.limit(shares, settings, host)),
+            limited_by: time_shares.map(|shares| shares.limit(&measured, settings, host)),
+            counters: CounterSummary::of(&measured),
+            profile: profiled.as_ref().map(Profiled::busiest),
+            profiled,
             io_calls: io_calls.map(|(count, _)| count),
             io_calls_from: io_calls.map(|(_, counter)| counter),
             syscalls,
@@ -187,43 +188,6 @@ impl Samples<'_> {
             Some((name.to_owned(), Metric { p50, per_second: median(values.iter().map(|value| value.1))? }))
         };
         seen.into_iter().filter_map(metric).collect()
-    }
-
-    /// None for a self-timed program, whose CPU time covers more than its clock does.
-    fn time_shares(&self, settings: &Settings, host: &Host) -> Option<TimeShares> {
-        let total = |figure: fn(&Measured) -> f64| self.measured().map(figure).sum::<f64>();
-        let (user, kernel) = (total(|m| m.user_ns.seconds()), total(|m| m.system_ns.seconds()));
-        let cpu = user + kernel;
-        if settings.timer() == Timer::Own || cpu <= 0.0 {
-            return None;
-        }
-        let threads = (settings.threads() as usize).min(settings.cores(host.cores)).max(1);
-        let available = (total(|m| m.elapsed_ns.seconds()) * threads as f64).max(cpu);
-        let split = cpu >= SPLIT_NEEDS_SECONDS_IN_ALL.max(SPLIT_NEEDS_SECONDS_A_SAMPLE * self.timed.len() as f64);
-        Some(TimeShares {
-            user: split.then_some(user / available),
-            kernel: split.then_some(kernel / available),
-            cpu: cpu / available,
-            waiting: 1.0 - cpu / available,
-        })
-    }
-
-    fn limit(&self, shares: TimeShares, settings: &Settings, host: &Host) -> Limit {
-        let bytes = self.typical(|measured| Some(measured.bytes?.0)).unwrap_or(0);
-        if shares.waiting > shares.user.zip(shares.kernel).map_or(shares.cpu, |(user, kernel)| user.max(kernel)) {
-            let traffic = self.typical(|m| Some(m.storage_read_bytes?.0.saturating_add(m.storage_write_bytes?.0)));
-            let read = self.typical(|measured| Some(measured.storage_read_bytes?.0));
-            return if traffic.or(read).unwrap_or(0) > 0 { Limit::Storage } else { Limit::Waiting };
-        }
-        let Some((user, kernel)) = shares.user.zip(shares.kernel) else { return Limit::Cpu };
-        // One fault costs more than copying its page, so a fault for most pages outweighs the reads.
-        let faults = self.typical(|measured| Some(measured.minor_faults)).unwrap_or(0);
-        let faults_most_pages = bytes > 0 && faults.saturating_mul(2) >= bytes / host.page_bytes.0.max(4096);
-        match settings.method() {
-            _ if user >= kernel => Limit::UserCpu,
-            Some(Method::ReadAll) if faults_most_pages && !settings.has_output() => Limit::PageFaults,
-            _ => Limit::Kernel,
-        }
     }
 }
 

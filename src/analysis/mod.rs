@@ -1,20 +1,27 @@
 //! From a record to its summary: figures, verdicts, claims and caveats. Pure, and free of any wording.
 
 pub mod compare;
+pub mod why;
 
 mod calls;
 mod case;
 mod caveats;
 mod claims;
+mod counters;
 mod figure;
+mod profile;
 mod ranking;
+mod shares;
 mod summary;
 
 pub use crate::model::ClaimVerdict;
 pub use calls::{LatencySummary, RateOverTime};
 pub use caveats::{Caveat, CaveatKind};
 pub use claims::{ClaimSummary, PairSummary};
+pub use counters::CounterSummary;
 pub use figure::{Figure, Figures, Relation};
+pub use profile::{Activity, FunctionShare, Profiled};
+pub use shares::{Limit, TimeShares};
 pub use summary::*;
 
 use crate::model::{Case, Measure, Param, Sample, Scenario};

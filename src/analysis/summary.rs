@@ -1,7 +1,10 @@
 //! The contents of `summary.json`. `None` is what was not measured. Scenarios and cases are in the plan's order.
 
 use super::claims::by_name;
-use super::{Caveat, ClaimSummary, ClaimVerdict, Figures, LatencySummary, RateOverTime, Relation};
+use super::{
+    Caveat, ClaimSummary, ClaimVerdict, CounterSummary, Figures, FunctionShare, LatencySummary, Limit, Profiled,
+    RateOverTime, Relation, TimeShares,
+};
 use crate::model::{CallKind, Check, Distribution, Measure, StoppedBy, Timer};
 use crate::stats::{Confidence, Interval, Quotient, Series, Verdict};
 use crate::units::Bytes;
@@ -160,7 +163,10 @@ pub struct CaseSummary {
     pub resident_before: Option<f64>,
     pub warming_seconds: Option<f64>,
     pub storage_read_bytes: Option<Bytes>,
+    /// By the device's own counter.
     pub storage_write_bytes: Option<Bytes>,
+    /// Changed in the page cache or written directly, whether or not that reached a device in time.
+    pub dirtied_bytes: Option<Bytes>,
     /// Bytes read from storage for each byte that the arm asked for.
     pub fetched_per_byte: Option<f64>,
     pub peak_rss_bytes: Option<Bytes>,
@@ -168,6 +174,10 @@ pub struct CaseSummary {
     pub page_faults: Option<u64>,
     pub time_shares: Option<TimeShares>,
     pub limited_by: Option<Limit>,
+    pub counters: Option<CounterSummary>,
+    /// Its busiest functions.
+    pub profile: Option<Vec<FunctionShare>>,
+    pub profiled: Option<Profiled>,
     pub io_calls: Option<u64>,
     pub io_calls_from: Option<CallCounter>,
     pub syscalls: Option<BTreeMap<String, u64>>,
@@ -263,31 +273,6 @@ impl Ratio {
             means: self.means.map(f64::recip),
         }
     }
-}
-
-/// Fractions of the time that a case's threads had.
-#[derive(Clone, Copy, Debug, Serialize)]
-pub struct TimeShares {
-    /// `user` and `kernel` are `None` where samples are too short for the kernel's clock to tell them apart.
-    pub user: Option<f64>,
-    pub kernel: Option<f64>,
-    pub cpu: f64,
-    pub waiting: f64,
-}
-
-/// What took the largest share of a case's time.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Display)]
-#[serde(rename_all = "kebab-case")]
-#[strum(serialize_all = "kebab-case")]
-pub enum Limit {
-    UserCpu,
-    Kernel,
-    PageFaults,
-    /// User or kernel: the samples are too short to say.
-    Cpu,
-    Storage,
-    /// Off the CPU, with no storage traffic to explain it.
-    Waiting,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]

@@ -94,6 +94,11 @@ pub fn count(value: u64) -> String {
     grouped(&value.to_string())
 }
 
+/// A median of counts, or the count of one call among many, need not be whole.
+pub fn typical_count(value: f64) -> String {
+    if value < 10.0 && value.fract() != 0.0 { number(value) } else { count(value.round() as u64) }
+}
+
 fn grouped(number: &str) -> String {
     let (sign, digits) = number.split_at(usize::from(number.starts_with('-')));
     if digits.len() <= 3 || !digits.bytes().all(|byte| byte.is_ascii_digit()) {

@@ -10,7 +10,7 @@ pub use metric::Metric;
 pub use observed::Observed;
 pub use reading::{Missing, Moved, Origin, Reading};
 
-use super::{Case, Percentile};
+use super::{Case, NoDevice, Percentile};
 use crate::units::{Bytes, Nanos};
 use reading::Taken;
 use serde::{Deserialize, Serialize};
@@ -31,6 +31,12 @@ pub enum Measure {
     Output,
     StorageRead,
     StorageWritten,
+    Requests,
+    RequestSize,
+    Depth,
+    Flushes,
+    Switches,
+    RunQueue,
     FirstCall,
     #[strum(disabled)]
     Percentile(Percentile),
@@ -86,6 +92,13 @@ fn counted(value: Option<f64>) -> Result<(f64, Origin), Missing> {
 
 fn counted_bytes(bytes: Option<Bytes>) -> Result<(f64, Origin), Missing> {
     counted(bytes.map(|bytes| bytes.0 as f64))
+}
+
+fn of_device(count: Result<f64, NoDevice>) -> Result<(f64, Origin), Missing> {
+    match count {
+        Err(NoDevice::Shared) => Err(Missing::SharedDevice),
+        count => counted(count.ok()),
+    }
 }
 
 impl Measure {
@@ -151,7 +164,7 @@ impl Measure {
                 name: "storage-written",
                 unit: Quantity::Bytes,
                 better: Better::Lower,
-                read: |taken| counted_bytes(taken.measured.storage_write_bytes),
+                read: |taken| of_device(taken.measured.written_bytes()),
                 obstacle: given::always,
             },
             Measure::FirstCall => Declaration {
@@ -160,6 +173,48 @@ impl Measure {
                 better: Better::Lower,
                 read: |taken| counted(taken.measured.first_call_ns.map(Nanos::seconds)),
                 obstacle: given::first_call,
+            },
+            Measure::Requests => Declaration {
+                name: "requests",
+                unit: Quantity::Number,
+                better: Better::Lower,
+                read: |taken| of_device(taken.measured.requests()),
+                obstacle: given::always,
+            },
+            Measure::RequestSize => Declaration {
+                name: "request-size",
+                unit: Quantity::Bytes,
+                better: Better::Higher,
+                read: |taken| of_device(taken.measured.request_bytes()),
+                obstacle: given::always,
+            },
+            Measure::Depth => Declaration {
+                name: "depth",
+                unit: Quantity::Number,
+                better: Better::Higher,
+                read: |taken| of_device(taken.measured.depth()),
+                obstacle: given::always,
+            },
+            Measure::Flushes => Declaration {
+                name: "flushes",
+                unit: Quantity::Number,
+                better: Better::Lower,
+                read: |taken| of_device(taken.measured.flushes()),
+                obstacle: given::always,
+            },
+            Measure::Switches => Declaration {
+                name: "switches",
+                unit: Quantity::Number,
+                better: Better::Lower,
+                read: |taken| counted(taken.measured.context_switches()),
+                obstacle: given::always,
+            },
+            Measure::RunQueue => Declaration {
+                name: "run-queue",
+                unit: Quantity::Seconds,
+                better: Better::Lower,
+                read: |taken| counted(taken.measured.run_queue_seconds()),
+                obstacle: given::always,
             },
             Measure::Percentile(percentile) => return Definition::Percentile(*percentile),
             Measure::Own(metric) => return Definition::Own(metric),

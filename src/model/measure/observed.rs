@@ -69,6 +69,7 @@ impl Measure {
             return observe_calls(*percentile, &calls, samples);
         }
         let (mut points, mut origin) = (Vec::new(), Origin::Counted);
+        let mut lack = Missing::Unmeasured;
         for sample in samples {
             match self.read(case, sample) {
                 Ok(reading) => {
@@ -76,11 +77,12 @@ impl Measure {
                     origin = origin.max(reading.origin());
                 }
                 Err(Missing::Unmeasured) => {}
+                Err(Missing::SharedDevice) => lack = Missing::SharedDevice,
                 Err(missing) => return Err(missing),
             }
         }
         if 2 * points.len() < samples.len() {
-            return Err(Missing::Unmeasured);
+            return Err(lack);
         }
         let series = match self.better() {
             Some(Better::Lower) => Series::of_cost(points),

@@ -35,6 +35,8 @@ pub enum Missing {
     NoBytes,
     NoOutput,
     Unreported,
+    /// The device did more than the case accounts for.
+    SharedDevice,
     /// Fewer than ten calls lie beyond the percentile.
     TooFewCalls,
 }

@@ -146,6 +146,10 @@ impl Measured {
         Some(queue.waited_ns.seconds() / self.calls())
     }
 
+    pub fn context_switches(&self) -> Option<f64> {
+        self.switches.map(|switches| (switches.voluntary as f64 + switches.involuntary as f64) / self.calls())
+    }
+
     /// Unless much of the work was done by processes that ended unseen.
     pub fn ticks(&self) -> Option<Ticks> {
         self.counters?.ticks.filter(|ticks| self.is_covered_by(ticks.seen_cpu_ns))

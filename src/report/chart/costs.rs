@@ -12,6 +12,8 @@ use plotters::style::RGBColor;
 /// Parts of a whole have shades of their own, so that a colour always means an arm.
 const DARK: RGBColor = RGBColor(0x2b, 0x2d, 0x5c);
 const MIDDLE: RGBColor = RGBColor(0x8a, 0x8d, 0xc9);
+const STORAGE: RGBColor = RGBColor(0xa6, 0x7c, 0x52);
+const RUNNABLE: RGBColor = RGBColor(0xe3, 0xcf, 0xa8);
 const MOST_MAPS: usize = 12;
 /// A chart of more cases than this is a wall, unless it is asked for.
 const MOST_TELLING_CASES: usize = 20;
@@ -29,13 +31,21 @@ fn spread(values: impl Iterator<Item = f64> + Clone) -> f64 {
 pub fn time(subject: &Subject) -> Option<Chart> {
     let shares: Vec<_> =
         subject.cases.iter().filter_map(|case| Some((*case, subject.case(*case).time_shares?))).collect();
-    let parts = [("user", DARK), ("kernel", MIDDLE), ("cpu", tint(MUTED, 0.8)), ("waiting", GRID)];
-    let (mut rows, mut used) = (Vec::new(), [false; 4]);
+    let parts = [
+        ("user", DARK),
+        ("kernel", MIDDLE),
+        ("cpu", tint(MUTED, 0.8)),
+        ("storage", STORAGE),
+        ("runnable", RUNNABLE),
+        ("waiting", GRID),
+    ];
+    let (mut rows, mut used) = (Vec::new(), [false; 6]);
     for (case, shares) in &shares {
         let unsplit = shares.user.is_none().then_some(shares.cpu);
         let (mut marks, mut from) = (Vec::new(), 0.0);
-        for (part, share) in [shares.user, shares.kernel, unsplit, Some(shares.waiting)].into_iter().enumerate() {
-            let Some(share) = share else { continue };
+        let each = [shares.user, shares.kernel, unsplit, shares.storage, shares.runnable, Some(shares.other)];
+        for (part, share) in each.into_iter().enumerate() {
+            let Some(share) = share.filter(|share| *share >= 0.002) else { continue };
             marks.push(Mark::Bar { from, to: from + share, colour: parts[part].1 });
             (from, used[part]) = (from + share, true);
         }
