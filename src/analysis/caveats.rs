@@ -1,27 +1,15 @@
 //! What limits a run's conclusions. Each caveat is computed, and appears only where it applies.
 
+mod noise;
+
 use super::{CallCounter, CaseSummary, Limit, ScenarioSummary, Summary};
 use crate::model::{
     CacheState, Check, Content, Kind, Measure, Scenario, Settings, Source, Status, Storage, SyncMode, Timer, Work,
 };
 use crate::record::{FixtureFacts, Header, Record, Rounds};
-use crate::stats::{Confidence, Point, Series, median};
 use serde::Serialize;
-use std::collections::{BTreeMap, HashSet};
-use std::sync::LazyLock;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use strum::{Display, VariantArray};
-
-/// Other processes may use this much of one core before it is worth a mention.
-const QUIET_LOAD: f64 = 0.25;
-const QUIET_STEAL: f64 = 0.02;
-/// Load is counted in ticks of 10 ms, so a few of them prove nothing.
-const LOAD_NOISE_SECONDS: f64 = 0.05;
-/// A smaller change between the halves of a scenario is not drift.
-const STEADY_DRIFT: f64 = 0.10;
-static DRIFT_CONFIDENCE: LazyLock<Confidence> = LazyLock::new(|| Confidence::with_risk(0.05));
-/// A case whose quartiles are further apart than this has no one typical time.
-const TIGHT_QUARTILES: f64 = 1.5;
-const QUARTILES_NEED_SAMPLES: usize = 8;
 
 /// The gravest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Display, VariantArray)]
@@ -32,6 +20,7 @@ pub enum CaveatKind {
     Damaged,
     Incomplete,
     TooFewRounds,
+    OneSetUp,
     Unranked,
     Overlong,
     UnequalBytes,
@@ -39,16 +28,18 @@ pub enum CaveatKind {
     Cloned,
     FellBack,
     Unchecked,
+    ClaimsRevised,
     Links,
     Holes,
     Zeros,
     AsFound,
     HiddenResidency,
+    MemoryFileSystem,
+    Stalls,
     OtherLoad,
     Steal,
     Drift,
     Scatter,
-    MemoryFileSystem,
     LoopDevice,
     OwnCache,
     VirtualMachine,
@@ -61,7 +52,6 @@ pub enum CaveatKind {
     KernelCallCount,
     NoTrace,
     NoLatency,
-    ClaimsRevised,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -70,6 +60,8 @@ pub struct Caveat {
     /// The ids of the scenarios, and the names of the arms, that it concerns. Empty where it does not single any out.
     pub scenarios: Vec<String>,
     pub arms: Vec<String>,
+    /// The ids of those arms' cases that it concerns.
+    pub cases: BTreeSet<String>,
     /// The worst value seen, where the kind has one.
     pub value: Option<f64>,
     pub detail: Option<String>,
@@ -83,7 +75,8 @@ struct Found {
 
 impl Found {
     fn add(&mut self, kind: CaveatKind) -> &mut Caveat {
-        let empty = Caveat { kind, scenarios: Vec::new(), arms: Vec::new(), value: None, detail: None };
+        let empty =
+            Caveat { kind, scenarios: Vec::new(), arms: Vec::new(), cases: BTreeSet::new(), value: None, detail: None };
         self.caveats.entry(kind).or_insert(empty)
     }
 
@@ -96,10 +89,11 @@ impl Found {
         caveat
     }
 
-    fn add_for(&mut self, kind: CaveatKind, scenario: &Scenario, arm: &str) -> &mut Caveat {
-        let is_new = self.arms.insert((kind as u8, arm.to_owned()));
+    fn add_for(&mut self, kind: CaveatKind, scenario: &Scenario, case: &CaseSummary) -> &mut Caveat {
+        let is_new = self.arms.insert((kind as u8, case.arm.clone()));
         let caveat = self.add_in(kind, scenario, None);
-        caveat.arms.extend(is_new.then(|| arm.to_owned()));
+        caveat.arms.extend(is_new.then(|| case.arm.clone()));
+        caveat.cases.insert(case.id.clone());
         caveat
     }
 }
@@ -110,6 +104,7 @@ pub fn find(record: &Record, rounds: &[Rounds], summary: &Summary) -> Vec<Caveat
         (CaveatKind::DebugBuild, header.debug_build),
         (CaveatKind::Damaged, !record.damage.is_empty()),
         (CaveatKind::Incomplete, !summary.complete),
+        (CaveatKind::OneSetUp, !summary.blocked && summary.scenarios.iter().any(|scenario| scenario.has_intervals)),
         (CaveatKind::ClaimsRevised, record.claims() != header.plan.claims),
     ];
     for (kind, _) in of_run.into_iter().filter(|(_, applies)| *applies) {
@@ -153,7 +148,7 @@ impl Examined<'_> {
         let sizes: HashSet<_> = self.measured().filter_map(|case| case.bytes).collect();
         if let Some(chosen) = &self.header.plan.experiment.rules.measure {
             for case in self.measured().filter(|case| case.measures.get(chosen).is_err()) {
-                found.add_for(CaveatKind::Unranked, self.plan, &case.arm).detail = Some(chosen.to_string());
+                found.add_for(CaveatKind::Unranked, self.plan, case).detail = Some(chosen.to_string());
             }
         }
         if sizes.len() > 1
@@ -163,7 +158,7 @@ impl Examined<'_> {
         }
         if self.measured().any(|case| case.timer != Timer::Process) {
             for case in self.measured().filter(|case| case.timer == Timer::Process) {
-                found.add_for(CaveatKind::MixedTimers, self.plan, &case.arm);
+                found.add_for(CaveatKind::MixedTimers, self.plan, case);
             }
         }
         if self.facts.is_some_and(|facts| facts.has_holes) {
@@ -171,54 +166,12 @@ impl Examined<'_> {
         }
     }
 
-    fn noise(&self, found: &mut Found) {
-        if let Some(load) = self.rounds.ending.and_then(|ending| ending.load).filter(|load| load.wall_ns.0 > 0) {
-            let wall = load.wall_ns.seconds();
-            let (other, steal) = (load.other_cpu_ns.seconds(), load.steal_ns.seconds());
-            let capacity = wall * self.header.host.cores.max(1) as f64;
-            if other > LOAD_NOISE_SECONDS.max(QUIET_LOAD * wall) {
-                found.add_in(CaveatKind::OtherLoad, self.plan, Some(other / wall));
-            }
-            if steal > LOAD_NOISE_SECONDS.max(QUIET_STEAL * capacity) {
-                found.add_in(CaveatKind::Steal, self.plan, Some(steal / capacity));
-            }
-        }
-        if let Some(drift) = self.drift() {
-            found.add_in(CaveatKind::Drift, self.plan, Some(drift));
-        }
-        for case in self.measured() {
-            if let Some(spread) = quartile_ratio(case).filter(|spread| *spread > TIGHT_QUARTILES) {
-                found.add_for(CaveatKind::Scatter, self.plan, &case.arm);
-                found.add_in(CaveatKind::Scatter, self.plan, Some(spread));
-            }
-        }
-    }
-
-    /// How much the typical block changed from the first half to the second, where that is large and not chance.
-    fn drift(&self) -> Option<f64> {
-        let mut blocks: BTreeMap<u32, Vec<f64>> = BTreeMap::new();
-        for case in self.measured() {
-            let typical = case.series.median()?;
-            for point in case.series.points() {
-                blocks.entry(point.block).or_default().push(point.value / typical);
-            }
-        }
-        let paces: Vec<f64> = blocks.into_values().filter_map(median).collect();
-        let (early, late) = paces.split_at(paces.len() / 2);
-        let half =
-            |paces: &[f64]| Series::plain((0..).zip(paces).map(|(block, &value)| Point { block, round: block, value }));
-        let ratio = DRIFT_CONFIDENCE.ratio(&half(late), &half(early))?;
-        let (change, interval) = (ratio.estimate, ratio.interval);
-        let size = change.max(change.recip()) - 1.0;
-        interval.filter(|interval| size > STEADY_DRIFT && (interval.low > 1.0 || interval.high < 1.0)).map(|_| size)
-    }
-
     fn extra_samples(&self, found: &mut Found) {
         let missed =
             self.rounds.samples.iter().filter(|line| matches!(line.status, Status::Unsupported | Status::Failed));
         for sample in missed.filter(|sample| self.result.cases[sample.case].seconds.is_some()) {
             let kind = if sample.kind == Kind::Latency { CaveatKind::NoLatency } else { CaveatKind::NoTrace };
-            found.add_for(kind, self.plan, &self.plan.cases[sample.case].arm).detail = sample.reason.clone();
+            found.add_for(kind, self.plan, &self.result.cases[sample.case]).detail = sample.reason.clone();
         }
     }
 
@@ -239,10 +192,14 @@ impl Examined<'_> {
             (CaveatKind::Spanned, case.spanned && case.bytes_per_second.is_some()),
             (CaveatKind::BufferFaults, case.limited_by == Some(Limit::PageFaults)),
             (CaveatKind::MoreThreadsThanCores, cores > 0 && settings.threads() as usize > cores),
-            (CaveatKind::KernelCallCount, case.io_calls_from == Some(CallCounter::Kernel)),
+            (
+                CaveatKind::KernelCallCount,
+                case.io_calls_from == Some(CallCounter::Kernel)
+                    && (self.plan.fixture.is_some() || settings.mentions("out")),
+            ),
         ];
         for (kind, _) in of_arm.into_iter().filter(|(_, applies)| *applies) {
-            found.add_for(kind, self.plan, &case.arm);
+            found.add_for(kind, self.plan, case);
         }
         let reads_memory = settings.cache == Some(CacheState::Warm) && !settings.direct;
         let largest_cache = host.cpu_caches.iter().map(|cache| cache.bytes).max();
@@ -273,11 +230,15 @@ impl Examined<'_> {
                 (CaveatKind::VirtualMachine, !storage.is_memory() && (host.virtual_machine.is_some() || host.wsl)),
             ];
             for (kind, _) in layers.into_iter().filter(|(_, applies)| *applies) {
-                found.add_in(kind, self.plan, None).detail = Some(storage.file_system.clone());
+                let names = found.add_for(kind, self.plan, case).detail.get_or_insert_default();
+                if names.split(", ").all(|name| name != storage.file_system) {
+                    *names += if names.is_empty() { "" } else { ", " };
+                    *names += &storage.file_system;
+                }
             }
         }
         if cold && self.facts.is_some_and(|facts| facts.files > 1) {
-            found.add_in(CaveatKind::ColdTree, self.plan, None);
+            found.add_for(CaveatKind::ColdTree, self.plan, case);
         }
         let fixture = self.plan.fixture.map(|index| &self.header.plan.experiment.fixtures[index].source);
         let constant = matches!(fixture, Some(Source::Generated(recipe)) if recipe.content == Content::Zeros || recipe.value.is_some());
@@ -289,14 +250,6 @@ impl Examined<'_> {
 
 fn syncs(settings: &Settings) -> bool {
     settings.built_in().is_some_and(|how| how.sync != SyncMode::None)
-}
-
-/// The least time in the slowest quarter of a case's samples, over the greatest in the fastest quarter.
-fn quartile_ratio(case: &CaseSummary) -> Option<f64> {
-    let mut times: Vec<f64> = case.series.values().collect();
-    times.sort_by(f64::total_cmp);
-    let quarter = times.len().div_ceil(4);
-    (times.len() >= QUARTILES_NEED_SAMPLES).then(|| times[times.len() - quarter] / times[quarter - 1])
 }
 
 /// The file system keeps data, here or on a server, where the page cache's probes do not look.

@@ -42,6 +42,7 @@ pub enum Section {
     Others,
     Why,
     Time,
+    Measures,
     Latency,
     Metrics,
     Costs,
@@ -60,6 +61,7 @@ impl Section {
             Section::Others => &["the-other-scenarios", "other-scenarios", "scenarios"],
             Section::Why => &["profile"],
             Section::Time => &["where-the-time-went"],
+            Section::Measures => &["other-measures"],
             Section::Metrics => &["what-the-programs-counted"],
             Section::Costs => &["memory-and-calls", "memory"],
             Section::Checks => &["what-was-checked"],
@@ -75,6 +77,15 @@ impl Words {
     /// The names of the author's Markdown files.
     pub fn prose(&self) -> impl Iterator<Item = &String> {
         self.intro.iter().chain(&self.notes)
+    }
+
+    /// What the arm of `case` is called, whichever values its sweeps take.
+    pub fn arm_label(&self, scenario: &Scenario, case: &Case) -> String {
+        let Some(label) = self.labels.get(&case.arm) else { return case.arm.clone() };
+        let mut values = scenario.label_values(case);
+        let swept = scenario.params.iter().chain(&case.params).filter(|param| param.swept);
+        values.extend(swept.map(|param| (param.key.clone(), "…".to_owned())));
+        fill(label, &values)
     }
 
     /// `chunked 64 KiB`, `uring depth=16`, or the arm's own label, less the parameter `without`.

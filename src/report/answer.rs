@@ -4,15 +4,18 @@ use super::doubts::{Pair, doubts_by};
 use super::figures;
 use super::language::Language;
 use super::view::{MOST_ROWS, View};
-use super::wording;
+use super::{story, wording};
 use crate::analysis::Ratio;
 use crate::model::Measure;
 use crate::stats::Verdict;
 use minijinja::{Value, context};
 
-/// The sentences of [`headline`], then that of [`elsewhere`].
+/// Only so many of the best cases are searched for a pair whose means and typical times disagree.
+const MOST_CONTENDERS: usize = 8;
+
+/// The whole opening: the headline, the rest of the story, and the claims that do not hold.
 pub fn answer(view: &View, language: &Language) -> Vec<String> {
-    headline(view, language).into_iter().chain(elsewhere(view, language)).collect()
+    [headline(view, language), story::sentences(view, language), story::unmet_claims(view, language)].concat()
 }
 
 /// The lead scenario's result, and its winner's edge over the next.
@@ -66,7 +69,21 @@ pub fn result(view: &View, language: &Language, scenario: usize, names_scenario:
         _ => contest(view, language, scenario),
     };
     let place = names_scenario.then(|| view.scenario_label(scenario, None));
-    language.say("answer.in", context! { scenario => place, result => said })
+    let said = language.say("answer.in", context! { scenario => place, result => said });
+    [said].into_iter().chain(split_verdict(view, language, scenario)).collect::<Vec<_>>().join(" ")
+}
+
+/// Among three cases or more, a leader that is usually ahead of another and behind it on average.
+fn split_verdict(view: &View, language: &Language, scenario: usize) -> Option<String> {
+    let ranking = &view.summary.scenarios[scenario].ranking;
+    let [leader, _, _, ..] = ranking[..] else { return None };
+    let is_split =
+        |other: &usize| view.summary.ratio(scenario, leader, *other).is_some_and(|ratio| ratio.means.is_some());
+    let other = ranking[1..].iter().copied().take(MOST_CONTENDERS).find(is_split)?;
+    let outcome = &view.summary.scenarios[scenario];
+    let is_said = other == yardstick(view, scenario) && outcome.unbeaten.len() < ranking.len();
+    let comparison = compare(view, language, scenario, leader, other);
+    (!is_said).then(|| language.say("answer.pair", context! { comparison }))
 }
 
 /// Three cases or more, and rounds enough for verdicts.
@@ -113,35 +130,6 @@ pub fn yardstick(view: &View, scenario: usize) -> usize {
     *candidates().take(MOST_ROWS).find(loses).or(candidates().next()).or(outcome.ranking.last()).unwrap_or(&baseline)
 }
 
-/// Where the lead's best cases are beaten, the nearest such scenario. Otherwise how widely its result holds.
-pub fn elsewhere(view: &View, language: &Language) -> Option<String> {
-    let scenarios = &view.summary.scenarios;
-    let lead = scenarios.get(view.lead)?;
-    let is_judged = |index: &usize| view.is_judged(*index);
-    let others: Vec<usize> = (0..scenarios.len()).filter(|index| *index != view.lead).filter(is_judged).collect();
-    let nearest = |differs: &dyn Fn(&[String]) -> bool| {
-        let differing = others.iter().copied().filter(|index| differs(&scenarios[*index].best));
-        differing.min_by_key(|index| view.distance(view.lead, *index))
-    };
-    let upset = nearest(&|best| !best.iter().any(|case| lead.best.contains(case)));
-    let same_members = |best: &[String]| best.len() == lead.best.len() && best.iter().all(|id| lead.best.contains(id));
-    if let Some(other) = upset.or_else(|| nearest(&|best| !same_members(best))) {
-        return Some(result(view, language, other, true));
-    }
-    let values = context! {
-        name => view.name(language, view.lead, *lead.unbeaten.first()?),
-        count => others.len(),
-        scenario => others.first().map(|other| view.scenario_label(*other, None)),
-        all => others.len() + 1 == scenarios.len(),
-    };
-    let key = match lead.best.len() {
-        1 => "answer.also-wins",
-        count if count < lead.ranking.len() => "answer.also-lead",
-        _ => "answer.also-none",
-    };
-    (!others.is_empty() && is_judged(&view.lead)).then(|| language.say(key, values))
-}
-
 /// A clause about two cases of a scenario.
 pub fn compare(view: &View, language: &Language, scenario: usize, case: usize, other: usize) -> Value {
     let names = [case, other].map(|case| view.name(language, scenario, case));
@@ -163,12 +151,21 @@ pub fn comparison(view: &View, language: &Language, measure: &Measure, names: [V
         Some((Verdict::Slower, ratio)) => ("slower", Some(ratio.inverse())),
         Some((Verdict::Same, ratio)) => ("same", Some(ratio)),
         Some((Verdict::Inconclusive, ratio)) if ratio.low.is_none() => ("too-few", Some(ratio)),
+        Some((_, ratio)) if ratio.means.is_some() && ratio.estimate > 1.0 => ("usually-faster", Some(ratio)),
+        Some((_, ratio)) if ratio.means.is_some() => ("usually-slower", Some(ratio.inverse())),
+        Some((_, ratio)) if is_narrow(&ratio, view) => ("narrowly-faster", Some(ratio)),
+        Some((_, ratio)) if is_narrow(&ratio.inverse(), view) => ("narrowly-slower", Some(ratio.inverse())),
         Some((Verdict::Inconclusive, ratio)) => ("inconclusive", Some(ratio)),
     };
     language.phrase(
         &format!("compare.{key}"),
         context! { name, other, ..ratio_values(view, language, measure, pair, shown) },
     )
+}
+
+/// The whole interval is above 1, and not all of it clears the margin.
+fn is_narrow(ratio: &Ratio, view: &View) -> bool {
+    ratio.low.is_some_and(|low| low > 1.0 && low <= 1.0 + view.summary.margin)
 }
 
 /// Every sentence gets its ratio here, so none gets it without the doubts about the pair.
@@ -183,7 +180,8 @@ pub fn ratio_values(
     let doubts = Value::from_safe_string(doubts.map(|doubt| format!("; {doubt}")).collect());
     let (low, high) = ratio.and_then(|ratio| ratio.interval()).map(figures::outward).unzip();
     let estimate = ratio.map(|ratio| figures::number(ratio.estimate));
-    context! { ratio => estimate, low, high, doubts, margin => margin(view) }
+    let by_means = ratio.and_then(|ratio| ratio.means).map(|means| figures::number(means.recip()));
+    context! { ratio => estimate, by_means, low, high, doubts, margin => margin(view) }
 }
 
 pub fn margin(view: &View) -> String {

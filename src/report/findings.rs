@@ -1,16 +1,15 @@
-//! The sentences that the report and the terminal share: claims, checks, caveats and cases without a timing.
+//! The sentences that the report and the terminal share: checks, and cases without a timing.
 
 use super::figures;
 use super::language::Language;
 use super::text;
 use super::view::View;
-use crate::analysis::{CaseStatus, CaseSummary, Caveat, CaveatKind};
+use crate::analysis::{CaseStatus, CaseSummary};
 use crate::model::{CacheState, Check};
-use crate::units::Bytes;
 use minijinja::{Value, context};
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-const MOST_REASON_CHARS: usize = 400;
+pub const MOST_REASON_CHARS: usize = 400;
 
 /// One sentence for each way in which the timed samples were checked.
 pub fn answer_checks(view: &View, language: &Language) -> Vec<(Check, String)> {
@@ -41,11 +40,18 @@ pub fn cache_checks(view: &View, language: &Language) -> Vec<String> {
     let cases = || view.header.plan.experiment.cases().zip(view.summary.cases());
     let mut said = Vec::new();
     for state in [CacheState::Warm, CacheState::Cold, CacheState::Steady] {
-        let in_state = cases().filter(|(plan, _)| plan.settings.cache == Some(state)).map(|(_, case)| case);
+        let in_state = cases()
+            .filter(|(plan, _)| plan.settings.cache == Some(state) && !plan.settings.direct)
+            .map(|(_, case)| case);
         said.extend(residency(in_state).map(|resident| language.say(&format!("check.{state}"), context! { resident })));
     }
+    if cases().any(|(plan, case)| plan.settings.direct && !plan.settings.is_own_code() && case.seconds.is_some()) {
+        said.push(language.word("check.direct"));
+    }
     let warming = view.summary.scenarios.get(view.lead).into_iter().flat_map(|lead| &lead.cases);
-    if let Some(seconds) = crate::stats::median(warming.filter_map(|case| case.warming_seconds)) {
+    if let Some(seconds) = crate::stats::median(warming.filter_map(|case| case.warming_seconds))
+        && !view.is_direct(view.lead)
+    {
         let scenario = (view.scenarios().len() > 1).then(|| view.scenario_label(view.lead, None));
         said.push(language.say("check.warming", context! { scenario, time => figures::time(seconds) }));
     }
@@ -56,44 +62,15 @@ pub fn discarded(view: &View) -> usize {
     view.summary.cases().map(|case| case.discarded).sum()
 }
 
-pub fn caveat(view: &View, language: &Language, caveat: &Caveat) -> String {
-    let concerned: HashSet<&String> = caveat.scenarios.iter().collect();
-    let places: Vec<usize> =
-        (0..view.scenarios().len()).filter(|index| concerned.contains(&view.scenarios()[*index].id)).collect();
-    let labels =
-        places.iter().map(|index| language.phrase("scenario", context! { label => view.scenario_label(*index, None) }));
-    let value = caveat.value.map(|value| match caveat.kind {
-        CaveatKind::CpuCache => Bytes(value as u64).to_string(),
-        CaveatKind::OtherLoad => format!("{value:.1}"),
-        CaveatKind::Scatter => format!("{:.1}×", (value * 10.0).floor() / 10.0),
-        CaveatKind::TooFewRounds => figures::count(value as u64),
-        _ => figures::percent(value),
-    });
-    let detail = match caveat.kind {
-        CaveatKind::Damaged => Some(view.summary.damage.join("; ")),
-        _ => caveat.detail.clone(),
-    };
-    let values = context! {
-        scenarios => (places.len() < view.scenarios().len()).then(|| language.list(labels)),
-        arms => language.list(caveat.arms.iter().map(|arm| language.name(arm))),
-        several => caveat.arms.len() > 1,
-        value,
-        detail => detail.map(|detail| language.message(&text::shorten(&detail, MOST_REASON_CHARS))),
-        cores => view.header.host.cores,
-        balloon => view.header.host.balloon,
-    };
-    language.say(&format!("caveat.{}", caveat.kind), values)
-}
-
 /// Cases that ended early for one reason.
-pub struct Casualty {
+pub struct Untimed {
     pub status: CaseStatus,
     pub sentence: String,
     pub stderr: Option<String>,
 }
 
 /// Every case that ended early, grouped by reason, failures first.
-pub fn casualties(view: &View, language: &Language) -> Vec<Casualty> {
+pub fn untimed(view: &View, language: &Language) -> Vec<Untimed> {
     let mut groups: Vec<(&CaseSummary, Vec<(usize, usize)>)> = Vec::new();
     let mut known = HashMap::new();
     for (scenario, outcome) in view.summary.scenarios.iter().enumerate() {
@@ -108,10 +85,10 @@ pub fn casualties(view: &View, language: &Language) -> Vec<Casualty> {
         }
     }
     groups.sort_by_key(|(case, _)| case.status == CaseStatus::Unsupported);
-    groups.into_iter().map(|(case, places)| casualty(view, language, case, &places)).collect()
+    groups.into_iter().map(|(case, places)| describe(view, language, case, &places)).collect()
 }
 
-fn casualty(view: &View, language: &Language, case: &CaseSummary, places: &[(usize, usize)]) -> Casualty {
+fn describe(view: &View, language: &Language, case: &CaseSummary, places: &[(usize, usize)]) -> Untimed {
     let mut seen = HashSet::new();
     let labels = places.iter().map(|(scenario, case)| view.label(*scenario, *case));
     let names: Vec<Value> =
@@ -128,7 +105,7 @@ fn casualty(view: &View, language: &Language, case: &CaseSummary, places: &[(usi
         status => language.phrase(&format!("status.{}", case.status), context! {}),
         reason => case.reason.as_deref().map(|reason| language.message(&text::shorten(reason.trim(), MOST_REASON_CHARS))),
     };
-    Casualty { status: case.status, sentence: language.say("casualty", values), stderr: case.stderr.clone() }
+    Untimed { status: case.status, sentence: language.say("casualty", values), stderr: case.stderr.clone() }
 }
 
 /// The last `lines` lines of what an arm printed.

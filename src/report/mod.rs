@@ -19,13 +19,17 @@ mod fields;
 mod findings;
 mod gauge;
 mod index;
+mod lead;
+mod limits;
 mod links;
 mod machine;
 mod notes;
 mod page;
 mod source;
+mod story;
 mod terminal;
 mod wording;
+mod workload;
 
 pub use index::{evidence_above, write_index};
 pub use machine::describe_host;

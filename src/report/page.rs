@@ -4,7 +4,7 @@ use super::evidence::evidence;
 use super::notes::{Writeup, check_names};
 use super::templates::{Templates, explain};
 use super::view::View;
-use super::{answer, chart, findings, source, table, text};
+use super::{answer, chart, findings, limits, source, story, table, text, workload};
 use crate::analysis::{CaseStatus, CaveatKind, Limit};
 use crate::model::{Check, Method, StoppedBy};
 use crate::record::LAB_DIR;
@@ -29,7 +29,7 @@ pub struct Prose {
 
 pub fn prose(writeup: &Arc<Writeup>, templates: &Templates, file: &str, source: &str) -> Result<String> {
     let mut engine = templates.engine();
-    writeup.equip(&mut engine, writeup.view.lead);
+    writeup.equip(&mut engine, writeup.view.home);
     // The engine escapes by the name's ending, and prose is Markdown whatever its file is called.
     let name = if file.ends_with(".md") { file.to_owned() } else { format!("{file} (notes)") };
     let source = source.trim_start_matches('\u{feff}');
@@ -48,17 +48,18 @@ pub fn render(writeup: &Arc<Writeup>, templates: &Templates, template: &str, pro
     let values = context! {
         question => view.words.question.clone(),
         answer => safe(answer::headline(view, language)),
-        elsewhere => answer::elsewhere(view, language).map(Value::from_safe_string),
+        elsewhere => Value::from_safe_string([story::sentences(view, language), story::unmet_claims(view, language)].concat().join(" ")),
         conditions => conditions(view),
         title => view.title(),
         intro => Value::from_safe_string(prose.intro.trim().to_owned()),
         notes => Value::from_safe_string(prose.notes.trim().to_owned()),
         hidden => Vec::from_iter(view.words.hide.iter().map(ToString::to_string)),
         claims => safe(claims(view)),
-        untimed => safe(findings::casualties(view, language).into_iter().take(MOST_CASUALTIES).map(|case| case.sentence)),
+        untimed => safe(findings::untimed(view, language).into_iter().take(MOST_CASUALTIES).map(|case| case.sentence)),
         casualties => casualties(view),
         checks => safe(checks(view)),
-        caveats => safe(view.summary.caveats.iter().map(|caveat| findings::caveat(view, language, caveat))),
+        caveats => safe(limits::all(view, language)),
+        blocked => view.summary.blocked,
         warnings => safe(warnings(view)),
         scripts => safe(scripts),
         rerun => rerun(view),
@@ -87,7 +88,7 @@ fn scenarios(writeup: &Writeup) -> Value {
             id => &view.scenarios()[index].id,
             label => view.scenario_label(index, None),
             result => Value::from_safe_string(answer::result(view, &view.markdown, index, false)),
-            limits => limits(view, index),
+            limits => time_spent(view, index),
         }
     };
     let others: Vec<usize> = (0..view.scenarios().len()).filter(|index| *index != view.lead).filter(is_timed).collect();
@@ -127,7 +128,7 @@ fn scenarios(writeup: &Writeup) -> Value {
 }
 
 /// A sentence on what limited the scenario's cases. Empty where nothing is known of that.
-fn limits(view: &View, scenario: usize) -> Value {
+fn time_spent(view: &View, scenario: usize) -> Value {
     let (language, outcome) = (&view.markdown, &view.summary.scenarios[scenario]);
     let mut groups: BTreeMap<Limit, Vec<usize>> = BTreeMap::new();
     for (index, case) in outcome.cases.iter().enumerate() {
@@ -167,7 +168,8 @@ fn conditions(view: &View) -> Option<Value> {
         file_system => &view.storage(view.lead).file_system,
         date => view.header.started.strftime("%Y-%m-%d").to_string(),
     };
-    Some(view.markdown.phrase("conditions", values))
+    let said = [view.markdown.say("conditions", values)].into_iter().chain(workload::targets(view, &view.markdown));
+    Some(Value::from_safe_string(Vec::from_iter(said).join("\n\n")))
 }
 
 /// What a reader must know before believing the answer at all.
@@ -207,9 +209,9 @@ fn claims(view: &View) -> impl Iterator<Item = String> {
 }
 
 fn casualties(view: &View) -> Value {
-    let all = findings::casualties(view, &view.markdown);
+    let all = findings::untimed(view, &view.markdown);
     let more = all.len().saturating_sub(MOST_CASUALTIES);
-    let describe = |casualty: findings::Casualty| {
+    let describe = |casualty: findings::Untimed| {
         let stderr =
             casualty.stderr.map(|stderr| text::fenced(&findings::tail(&stderr, STDERR_LINES).join("\n"), "text"));
         [Some(casualty.sentence), stderr].into_iter().flatten()
@@ -227,12 +229,15 @@ fn checks(view: &View) -> Vec<String> {
     let mut said: Vec<String> = checked.map(|(_, sentence)| sentence).collect();
     said.extend(findings::cache_checks(view, language));
     said.push(language.say("check.discarded", context! { count => findings::discarded(view) }));
+    said.extend(workload::stalls(view, language));
     let timed = || view.summary.scenarios.iter().filter(|outcome| !outcome.ranking.is_empty());
     let stopped = |by| timed().filter(|outcome| outcome.stopped_by == Some(by)).count();
     let values = context! {
         least => timed().map(|outcome| outcome.rounds).min(),
         most => timed().map(|outcome| outcome.rounds).max(),
         scenarios => timed().count(),
+        least_blocks => timed().filter_map(|outcome| outcome.blocks).min(),
+        most_blocks => timed().filter_map(|outcome| outcome.blocks).max(),
         precision => stopped(StoppedBy::Precision),
         budget => stopped(StoppedBy::Budget),
         compares => timed().any(|outcome| outcome.ranking.len() > 1),

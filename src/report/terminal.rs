@@ -3,7 +3,7 @@
 use super::evidence::evidence;
 use super::language::Language;
 use super::view::View;
-use super::{answer, findings, table, text};
+use super::{answer, findings, limits, story, table, text, workload};
 use crate::analysis::{CaseStatus, CaveatKind, ClaimVerdict, Summary};
 use crate::model::Check;
 use crate::record::Record;
@@ -12,6 +12,7 @@ use minijinja::context;
 
 const MOST_SCENARIOS: usize = 24;
 const MOST_CASUALTIES: usize = 12;
+const MOST_CAVEATS: usize = 3;
 const STDERR_LINES: usize = 5;
 
 pub fn terminal(record: &Record, summary: &Summary, colour: bool) -> String {
@@ -23,9 +24,11 @@ pub fn terminal(record: &Record, summary: &Summary, colour: bool) -> String {
         screen.scenario(*scenario);
     }
     screen.more(scenarios.len().saturating_sub(MOST_SCENARIOS));
-    for sentence in answer::answer(&view, &view.plain) {
+    // Each claim has a line of its own below.
+    for sentence in [answer::headline(&view, &view.plain), story::sentences(&view, &view.plain)].concat() {
         screen.lines.push(screen.paint(&sentence, Style::new().bold()));
     }
+    screen.lines.extend(workload::targets(&view, &view.plain));
     screen.findings();
     screen.lines.into_iter().map(|line| format!("{}\n", line.trim_end())).collect()
 }
@@ -56,7 +59,7 @@ impl Screen<'_> {
         let (view, outcome) = (self.view, &self.view.summary.scenarios[scenario]);
         let values = context! {
             scenario => view.scenario_label(scenario, None).replace(", ", " · "),
-            resident => findings::residency(outcome.cases.iter()),
+            resident => findings::residency(outcome.cases.iter()).filter(|_| !view.is_direct(scenario)),
             rounds => outcome.rounds,
         };
         self.lines.push(self.paint(&self.language.say("terminal.scenario", values), Style::new().bold()));
@@ -71,7 +74,7 @@ impl Screen<'_> {
         for (_, sentence) in findings::answer_checks(view, language).iter().filter(|line| line.0 != Check::Unchecked) {
             self.mark("✓", good.clone(), sentence);
         }
-        let casualties = findings::casualties(view, language);
+        let casualties = findings::untimed(view, language);
         for casualty in casualties.iter().take(MOST_CASUALTIES) {
             let (sign, style) = if casualty.status == CaseStatus::Unsupported { ("-", &doubt) } else { ("✗", &bad) };
             self.mark(sign, style.clone(), &casualty.sentence);
@@ -96,8 +99,12 @@ impl Screen<'_> {
             self.mark("!", doubt.clone(), &language.say("check.discarded", context! { count }));
         }
         // The terminal shows no count of calls to be wary of.
-        for caveat in view.summary.caveats.iter().filter(|caveat| caveat.kind != CaveatKind::KernelCallCount) {
-            self.mark("!", doubt.clone(), &findings::caveat(view, language, caveat));
+        let caveats = || view.summary.caveats.iter().filter(|caveat| caveat.kind != CaveatKind::KernelCallCount);
+        for caveat in caveats().take(MOST_CAVEATS) {
+            self.mark("!", doubt.clone(), &limits::caveat(view, language, caveat));
+        }
+        if let count @ 1.. = caveats().count().saturating_sub(MOST_CAVEATS) {
+            self.lines.push(format!("  {}", language.say("opening.more-limits", context! { count })));
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use super::figures;
 use super::language::Language;
+use super::lead;
 use crate::analysis::{CaseSummary, Caveat, CaveatKind, Summary};
 use crate::model::{Measure, Param, Scenario, Source, Storage, Words};
 use crate::record::{Header, LabFiles, Record};
@@ -19,7 +20,9 @@ pub struct View {
     pub summary: Summary,
     pub plain: Language,
     pub markdown: Language,
-    /// The scenario that the answer is about: the first with the largest fixture, of those that compare anything.
+    /// The scenario that the author's prose is about, unless it names another. No verdict moves it.
+    pub home: usize,
+    /// The scenario that the answer is about.
     pub lead: usize,
     /// The lab asks for single calls to be timed.
     pub has_timed_calls: bool,
@@ -39,20 +42,19 @@ impl View {
         let mut view = View {
             header: record.header.clone(),
             words: record.words().clone(),
-            lab_files: record.lab_files.clone(),
+            lab_files: record.lab_files.clone().into_iter().chain(record.current_files().1.clone()).collect(),
             summary: summary.clone(),
             markdown: language.markdown(),
             plain: language,
+            home: 0,
             lead: 0,
             has_timed_calls: record.header.plan.effort().time_calls
                 || summary.named_measures.iter().any(|measure| matches!(measure, Measure::Percentile(_))),
             arms,
             has_several_fixtures: experiment.fixtures.windows(2).any(|pair| pair[0].name != pair[1].name),
         };
-        let weight = |index: &usize| (summary.scenarios[*index].ranking.len().min(2), view.fixture_bytes(*index));
-        let may_lead =
-            |index: &usize| view.words.lead.is_empty() || view.words.lead.contains(&summary.scenarios[*index].id);
-        view.lead = (0..summary.scenarios.len()).filter(may_lead).rev().max_by_key(weight).unwrap_or(0);
+        view.home = lead::home(&view);
+        view.lead = lead::choose(&view);
         view
     }
 
@@ -72,7 +74,20 @@ impl View {
 
     /// What `--set` made of the lab, less the keys that only say how long to measure, or what to call the run.
     pub fn changes(&self) -> impl Iterator<Item = &String> {
-        let harmless = ["rounds", "warmup", "budget", "precision", "timeout", "title", "question", "tags", "language"];
+        let harmless = [
+            "rounds",
+            "warmup",
+            "budget",
+            "precision",
+            "timeout",
+            "title",
+            "question",
+            "tags",
+            "language",
+            "lead",
+            "hide",
+            "baseline",
+        ];
         let changes = move |set: &&String| !set.split_once('=').is_some_and(|(key, _)| harmless.contains(&key.trim()));
         self.header.overrides.iter().filter(changes)
     }
@@ -133,6 +148,17 @@ impl View {
         self.words.label(scenario, &scenario.cases[case], None)
     }
 
+    /// What the case's arm is called, whichever values its sweeps take.
+    pub fn arm_label(&self, scenario: usize, case: usize) -> String {
+        let scenario = &self.scenarios()[scenario];
+        self.words.arm_label(scenario, &scenario.cases[case])
+    }
+
+    /// Every case bypasses the page cache, so the state of the cache says nothing about them.
+    pub fn is_direct(&self, scenario: usize) -> bool {
+        self.scenarios().get(scenario).is_some_and(|plan| plan.cases.iter().all(|case| case.settings.direct))
+    }
+
     pub fn name(&self, language: &Language, scenario: usize, case: usize) -> Value {
         language.name(&self.label(scenario, case))
     }
@@ -145,7 +171,7 @@ impl View {
             (0..all.len()).filter(|case| !chosen.contains(case)).map(|case| &all[case].arm).collect();
         let label = |case: &usize| match &all[*case].arm {
             arm if partial.contains(arm) => self.label(scenario, *case),
-            arm => arm.clone(),
+            _ => self.arm_label(scenario, *case),
         };
         cases.iter().map(label).filter(|label| seen.insert(label.clone())).map(|label| language.name(&label)).collect()
     }
@@ -162,11 +188,16 @@ impl View {
         let mut fixture = self.fixture_label(scenario, matches!(without, Some("size" | "files")));
         let length = params.clone().find(|param| param.key == "length" && fixture.is_some());
         if let Some(length) = length {
-            fixture = Some(self.plain.say("fixture.part", context! { length => &length.shown, whole => fixture }));
+            let whole = fixture.filter(|_| self.header.plan.experiment.fixtures.len() > 1);
+            fixture = Some(self.plain.say("fixture.part", context! { length => &length.shown, whole }));
         }
         let is_told = |param: &Param| matches!(param.key.as_str(), "size" | "files") || Some(param) == length;
         let rest =
             params.filter(|param| !is_told(param)).map(|param| match (param.key.as_str(), param.written.as_str()) {
+                ("cache", _) if self.is_direct(scenario) && !param.swept => self.plain.word("cache.direct"),
+                ("cache", state @ ("warm" | "cold" | "steady")) if self.is_direct(scenario) => self
+                    .plain
+                    .say("cache.direct-beside", context! { state => self.plain.word(&format!("cache.{state}")) }),
                 ("cache", state @ ("warm" | "cold" | "steady")) => self.plain.word(&format!("cache.{state}")),
                 _ => format!("{}={}", param.key, param.shown),
             });

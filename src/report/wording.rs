@@ -92,6 +92,11 @@ pub fn clause(view: &View, language: &Language, measure: &Measure, names: [Value
         Some(Relation { verdict: Side::Same, .. }) => "same",
         Some(relation) if !has_factor(&relation) => "values",
         Some(Relation { low: None, .. }) => "too-few",
+        Some(Relation { verdict: Side::Inconclusive, means: None, low: Some(low), high: Some(high), .. })
+            if low > 1.0 || high < 1.0 =>
+        {
+            "narrow"
+        }
         Some(Relation { verdict: Side::Inconclusive, .. }) => "inconclusive",
         Some(_) => "differs",
     };
@@ -122,5 +127,6 @@ fn factor(
     let (low, high) = ends.map(|(low, high)| (low + unit.name, high + unit.name)).unzip();
     let ratio = relation.map(|relation| unit.number(relation.estimate) + unit.name);
     let means = relation.and_then(|relation| relation.means).map(figures::number);
-    context! { ratio, means, low, high, is_part, doubts, margin => format!("{}%", figures::chosen(view.summary.margin * 100.0)) }
+    let is_lower = relation.is_some_and(|relation| relation.estimate < 1.0);
+    context! { ratio, means, is_lower, low, high, is_part, doubts, margin => format!("{}%", figures::chosen(view.summary.margin * 100.0)) }
 }

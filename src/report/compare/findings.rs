@@ -296,7 +296,7 @@ impl Words<'_> {
         let mut said: Vec<_> = left_out.collect();
         for kind in kinds {
             let found = |run: usize| views[run].summary.caveats.iter().find(|caveat| caveat.kind == kind);
-            let sentence = |run: usize| Some(findings::caveat(&views[run], &self.language, found(run)?));
+            let sentence = |run: usize| Some(crate::report::limits::caveat(&views[run], &self.language, found(run)?));
             let mut sentences = by_value((0..views.len()).map(sentence));
             let concerned: Vec<usize> = (0..views.len()).filter(|run| found(*run).is_some()).collect();
             // Many runs give one caveat with as many figures: the worst stands for the rest.
