@@ -2,8 +2,10 @@
 
 mod charts;
 mod command;
+mod editing;
 mod engines;
 mod notes;
+mod opening;
 mod publish;
 mod safety;
 mod scripted;
