@@ -61,7 +61,7 @@ impl Samples<'_> {
         let check = self.timed.last().map(|sample| sample.check.unwrap_or(Check::Unchecked));
         let cloned = self.measured().any(|measured| measured.cloned);
         let storage_read_bytes = self.typical_bytes(|measured| measured.storage_read_bytes);
-        let has_right_answer = scenario.expect.is_some() || settings.work.is_some_and(Work::has_answer);
+        let has_right_answer = scenario.expected(case).is_some() || settings.work.is_some_and(Work::has_answer);
         let syscalls = self.extra(Kind::Trace).find_map(|measured| measured.syscalls.clone());
         let io_calls = self.io_calls(settings, syscalls.as_ref());
         let measured: Vec<&Measured> = self.measured().collect();
@@ -82,7 +82,7 @@ impl Samples<'_> {
             stalled: series.stalled_share(),
             stall_factor: median(series.stalls()).zip(series.median()).map(|(stall, typical)| stall / typical),
             bytes,
-            answer: self.measured().find_map(|measured| measured.answer.clone()),
+            answer: self.measured().find_map(|measured| measured.answer.clone()).or_else(|| self.wrong_answer()),
             check,
             seconds,
             bytes_per_second: measures.value(&Measure::Throughput),
@@ -135,6 +135,12 @@ impl Samples<'_> {
             None if self.timed.is_empty() => CaseStatus::Pending,
             None => CaseStatus::Ok,
         }
+    }
+
+    /// A case that the others outvoted gave its answer in an earlier line than the one that ended it.
+    fn wrong_answer(&self) -> Option<String> {
+        let ended = self.ended.filter(|sample| sample.status == Status::WrongAnswer)?;
+        ended.answer.clone().or_else(|| self.lines.iter().find_map(|sample| sample.measured.as_ref()?.answer.clone()))
     }
 
     fn measured(&self) -> impl Iterator<Item = &Measured> {

@@ -157,7 +157,10 @@ fn own_measures(timed: &[&Sample], declared: &[Metric]) -> Vec<Measure> {
 /// Format 1 has its percentiles in one sample of their own.
 fn observe(measure: &Measure, case: &Case, timed: &[&Sample], lines: &[&Sample]) -> Result<Observed, Missing> {
     let of_timed = measure.observe(case, timed);
+    let saw_several = |sample: &&Sample| sample.measured.as_ref().is_some_and(|measured| measured.peak_is_of_several);
+    let only_warm_ups_saw_several = lines.iter().any(saw_several) && !timed.iter().any(saw_several);
     let stand_in = match measure {
+        Measure::Memory if !timed.is_empty() && only_warm_ups_saw_several => Kind::Warmup,
         _ if timed.is_empty() || !matches!(of_timed, Err(Missing::Unmeasured)) => return of_timed,
         Measure::Memory | Measure::AnonymousMemory => Kind::Warmup,
         Measure::Percentile(_) => Kind::Latency,

@@ -61,7 +61,7 @@ pub fn sample(job: &CommandJob, kind: Kind, wait_for_go: impl FnOnce() -> Result
     let seen = launcher.memory.take().unwrap_or_default();
     let mut measured = Measured {
         peak_rss_bytes: largest.max(seen.together),
-        peak_is_of_several: seen.together > largest,
+        peak_is_of_several: seen.together > largest.map(|largest| Bytes(largest.0 + largest.0 / 10)),
         anon_bytes: seen.anonymous.filter(|_| seen.looks > LOOKS_FOR_A_PEAK),
         counters,
         exit_code: succeeded.status.code().filter(|code| *code != 0),

@@ -14,24 +14,30 @@ use crate::stats::BLOCKS_NEEDED;
 use std::path::PathBuf;
 
 /// The runs that a command made, and the worst that became of any.
-struct Made {
-    runs: Vec<PathBuf>,
-    exit: Exit,
+pub struct Made {
+    pub runs: Vec<PathBuf>,
+    pub exit: Exit,
 }
 
 /// Several runs, `earlier` among them, are compared.
 pub fn execute(lab: Lab, flags: &Flags, earlier: Option<&Folder>) -> Outcome {
+    Ok(make_runs(lab, flags, earlier)?.exit)
+}
+
+/// [`execute`], for a caller that has more to do with the runs.
+pub fn make_runs(lab: Lab, flags: &Flags, earlier: Option<&Folder>) -> Result<Made, Failure> {
     warn_of_too_few_rounds(&lab.plan);
     let is_rerun = earlier.is_some();
     let made = if flags.hosts.any() { on_other_hosts(&lab, flags, is_rerun)? } else { here(lab, flags, is_rerun)? };
-    let runs: Vec<PathBuf> = earlier.map(|run| run.path().to_owned()).into_iter().chain(made.runs).collect();
+    let runs: Vec<PathBuf> = earlier.map(|run| run.path().to_owned()).into_iter().chain(made.runs.clone()).collect();
     if runs.len() < 2 || made.exit == Exit::Interrupted {
-        return Ok(made.exit);
+        return Ok(made);
     }
     if !flags.output.json {
         print::out("\n")?;
     }
-    Ok(made.exit.max(exit::settle(compare::after_runs(&runs, &flags.evidence, flags.output.json))))
+    let compared = exit::settle(compare::after_runs(&runs, &flags.evidence, flags.output.json));
+    Ok(Made { exit: made.exit.max(compared), ..made })
 }
 
 /// While there is still time to start again.

@@ -106,6 +106,8 @@ fn with_default_command(mut args: Vec<OsString>) -> Vec<OsString> {
         args.insert(1, "run".into());
     } else if let Some(lab) = Some(format!("{first}.toml")).filter(|lab| !is_command && Path::new(lab).is_file()) {
         args.splice(1..2, ["run".into(), lab.into()]);
+    } else if first == "time" {
+        time::join_shell_to_its_flag(&mut args);
     }
     args
 }

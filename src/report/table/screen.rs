@@ -1,13 +1,17 @@
 //! A scenario's table in the terminal: the ranking measure, the lab's `show`, each case's standing, and a bar.
 
 use super::{standing, tagged};
-use crate::analysis::CaseStatus;
+use crate::analysis::{CaseStatus, CaseSummary};
+use crate::model::Measure;
 use crate::report::gauge::Gauge;
+use crate::report::language::Language;
 use crate::report::view::View;
-use crate::report::{text, wording};
+use crate::report::{figures, text, wording};
 use crate::stats::Side;
+use crate::units::Bytes;
 use console::Style;
 use minijinja::context;
+use statrs::statistics::Statistics;
 use unicode_width::UnicodeWidthStr;
 
 const BAR_CELLS: f64 = 14.0;
@@ -40,7 +44,25 @@ pub fn lines(view: &View, scenario: usize, colour: bool) -> Vec<String> {
         cells.extend(ranking.merit(case, cases()).map(|merit| paint(&bar(merit), Style::new().cyan())));
         lines.push(format!("  {}", cells.join("   ")));
     }
+    if let [case] = &outcome.cases[..] {
+        lines.extend(alone(&view.plain, case).map(|line| format!("  {line}")));
+    }
     lines
+}
+
+/// With nothing to compare it with, a case is told by its spread and its costs.
+fn alone(language: &Language, case: &CaseSummary) -> Option<String> {
+    let seconds = case.seconds?;
+    let times = || case.series.values();
+    let values = context! {
+        mean => figures::time(times().mean()),
+        deviation => (case.samples > 1).then(|| figures::time(times().std_dev())),
+        min => figures::time(seconds.min),
+        max => figures::time(seconds.max),
+        cpu => case.measures.value(&Measure::Cpu).map(figures::time),
+        memory => case.peak_rss_bytes.map(Bytes::rounded),
+    };
+    Some(language.say("terminal.alone", values))
 }
 
 fn label(view: &View, scenario: usize, case: usize) -> String {
