@@ -37,6 +37,12 @@ impl Input {
         Ok(Input::Tree { root: root.to_owned(), list })
     }
 
+    pub fn root(&self) -> &Path {
+        match self {
+            Input::File { path: root, .. } | Input::Tree { root, .. } => root,
+        }
+    }
+
     pub(super) fn files(&self) -> Result<Vec<InputFile>> {
         let list = match self {
             Input::File { path, size } => return Ok(vec![InputFile { path: path.clone(), size: *size }]),

@@ -32,7 +32,14 @@ pub enum Task {
     BuiltIn(Box<BuiltInJob>),
     Command(CommandJob),
     Function(FunctionJob),
+    /// A built-in arm that goes round until a second [`GO`].
+    Background(Box<BuiltInJob>),
     Load(Input, WarmBy),
+    LoadShare {
+        input: Input,
+        share: f64,
+        seed: u64,
+    },
     /// Only opens a file, to try a read-only view.
     Open(PathBuf),
 }

@@ -6,6 +6,7 @@ use super::{builtin, command, function, view};
 use crate::cache;
 use crate::fault::{Fault, Result, bail, ensure};
 use crate::model::{Kind, Measured};
+use crate::random::Stream;
 use nix::sched::{CpuSet, sched_getaffinity, sched_setaffinity};
 use nix::sys::signal::{SigSet, Signal};
 use nix::unistd::Pid;
@@ -42,6 +43,19 @@ fn perform(job: &Job) -> Result<Measured> {
         Task::BuiltIn(arm) => builtin::sample(arm, job.kind, wait_for_go),
         Task::Command(arm) => Ok(command::sample(arm, job.kind, || Ok(wait_for_go()?))?),
         Task::Function(arm) => function::sample(arm, job.kind),
+        Task::Background(arm) => builtin::sample(arm, job.kind, || {
+            wait_for_go()?;
+            std::thread::Builder::new().spawn(|| {
+                let _ = hear();
+                super::stop_early();
+            })?;
+            Ok(())
+        }),
+        Task::LoadShare { input, share, seed } => {
+            let files: Vec<_> = input.files()?.into_iter().map(|file| (file.path, file.size)).collect();
+            cache::load_share(&files, *share, Stream::new(*seed, "share"))?;
+            Ok(Measured::default())
+        }
         Task::Open(path) => {
             std::fs::File::open(path)?;
             Ok(Measured::default())

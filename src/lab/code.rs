@@ -81,7 +81,7 @@ fn in_steps(own: &OwnCode, shell: &Shell) -> Option<Fault> {
 fn in_verify(settings: &Settings, own: &OwnCode) -> Option<Fault> {
     own.verify.as_ref()?;
     let arm = settings.command()?;
-    if own.env.values().chain([&arm.command]).any(|text| mentions(text, "out")) {
+    if own.writable || own.env.values().chain([&arm.command]).any(|text| mentions(text, "out")) {
         return None;
     }
     fault(

@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use std::collections::BTreeSet;
 use std::path::Path;
 
-/// A fixture's `path` or an `output_dir`: something that a lab names and does not carry.
+/// A fixture's `path`, a `dir` or an `output_dir`: something that a lab names and does not carry.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Place {
     pub written: String,
@@ -39,7 +39,7 @@ impl Lab {
             Source::Path { path } if !self.carries(path) => Some((path, experiment.build.is_some() && is_local(path))),
             _ => None,
         });
-        let outputs = experiment.cases().filter_map(|case| Some((case.settings.output_dir.as_ref()?, false)));
+        let outputs = experiment.cases().flat_map(|case| case.settings.places()).map(|dir| (dir, false));
         let mentions = self.mentions();
         let mut places: Vec<Place> = Vec::new();
         for (written, may_be_built) in outputs.chain(paths) {
@@ -102,7 +102,12 @@ fn collect(table: &[Entry], above: &str, found: &mut Vec<Place>) {
             (Value::Table(_), "params" | "env" | "where" | "lead" | "front_matter")
                 if !["arms.", "fixtures."].contains(&above) => {}
             (Value::Table(inner), _) => collect(inner, &format!("{key}."), found),
-            (_, "path" | "output_dir") => found.extend(node.items().iter().filter_map(|item| {
+            (Value::List(jobs), "background") => {
+                for job in jobs {
+                    collect(job.table("", "").unwrap_or_default(), &format!("{key}."), found);
+                }
+            }
+            (_, "path" | "dir" | "output_dir") => found.extend(node.items().iter().filter_map(|item| {
                 let (written, set_by) = (item.text(name).ok()?.trim().to_owned(), item.at.source.checked_sub(1));
                 Some(Place { written, key: key.clone(), set_by, may_be_built: false })
             })),

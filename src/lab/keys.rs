@@ -77,6 +77,8 @@ table!(fixture {
     FILES = "files", Form::Count { min: 1, max: 2_000_000 }, "Makes a tree of this many files.";
     PATH = "path", Form::Text, "Your own file or tree, which labrun only reads.";
     COMMAND = "command", Form::Text, "A shell command that writes {out}. It may use {size} and {seed}.";
+    FROM = "from", Form::Text, "The fixture that this one is derived from. Its `command` gets that one as {file}.";
+    SUFFIX = "suffix", Form::Text, "The ending of its file's name, as \".csv.gz\".";
 });
 
 table!(metric {

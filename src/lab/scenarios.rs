@@ -1,13 +1,15 @@
 //! Multiplies fixtures, top-level sweeps and arms into scenarios and cases.
 
-use super::fixtures::Variant;
+mod background;
+
+use super::fixtures::{Variant, derived};
 use super::keys::{self, Keyed};
 use super::node::{Entry, Value};
 use super::problem::{At, Checked};
 use super::settings::Candidate;
 use super::sweep::{self, Axis, Choice, Picks};
 use super::value::Machine;
-use crate::model::{Case, Param, Scenario};
+use crate::model::{Case, Fixture, Param, Scenario, Settings};
 use std::collections::{HashMap, HashSet};
 
 pub struct Arm {
@@ -20,7 +22,11 @@ pub struct Arm {
 pub fn setting_axes(keyed: &Keyed, machine: Machine) -> Checked<Vec<Axis>> {
     let mut axes = Vec::new();
     for (key, entry) in keyed.0.iter().filter(|(key, _)| keys::find(key.name, &[keys::settings()]).is_some()) {
-        axes.extend(sweep::axes(key, entry, machine)?);
+        if **key == Settings::background.key {
+            axes.push(background::axis(entry, machine)?);
+        } else {
+            axes.extend(sweep::axes(key, entry, machine)?);
+        }
     }
     Ok(axes)
 }
@@ -84,7 +90,12 @@ impl<'a> Unused<'a> {
 
 pub fn build(top: &[Axis], variants: &[Variant], arms: &[Arm]) -> Checked<Vec<Scenario>> {
     let first_sweep = top.iter().find(|axis| axis.len() > 1).map_or(arms[0].at, |axis| axis[0].key_at);
-    check_size(top, first_sweep, variants.len().max(1), arms)?;
+    let fixtures: Vec<Fixture> = variants.iter().map(|variant| variant.fixture.clone()).collect();
+    // Where arms choose among derived fixtures, those have no scenarios of their own.
+    let arms_choose = top.iter().chain(arms.iter().flat_map(|arm| &arm.axes)).any(|axis| axis[0].is(Settings::fixture));
+    let has_scenarios = |index: &usize| !arms_choose || fixtures.get(*index).is_none_or(|one| one.from.is_none());
+    let origins: Vec<usize> = (0..variants.len().max(1)).filter(has_scenarios).collect();
+    check_size(top, first_sweep, origins.len(), arms)?;
     let shared_picks = sweep::multiply(top, first_sweep)?;
     let mut arm_picks = Vec::new();
     for arm in arms {
@@ -93,11 +104,11 @@ pub fn build(top: &[Axis], variants: &[Variant], arms: &[Arm]) -> Checked<Vec<Sc
     let mut unused = Unused::default();
     let mut scenarios = Vec::new();
     for shared in shared_picks.into_iter().map(Picks) {
-        for index in 0..variants.len().max(1) {
+        for &index in &origins {
             let variant = variants.get(index);
             let mut cases = Vec::new();
             for (arm, picks) in &arm_picks {
-                cases.extend(cases_of(arm, picks, &shared, variant, &mut unused)?);
+                cases.extend(cases_of(arm, picks, &shared, &fixtures, index, &mut unused)?);
             }
             let mut params = variant.map(|variant| variant.params.clone()).unwrap_or_default();
             params.extend(shared.swept());
@@ -129,12 +140,17 @@ fn cases_of<'a>(
     arm: &Arm,
     picks: &'a [Picks<'a>],
     shared: &Picks<'a>,
-    variant: Option<&'a Variant>,
+    fixtures: &'a [Fixture],
+    origin: usize,
     unused: &mut Unused<'a>,
 ) -> Checked<Vec<Case>> {
     let (mut cases, mut ids) = (Vec::new(), HashSet::new());
     for own in picks {
-        let candidate = Candidate::new(own, shared, variant.map(|variant| &variant.fixture))?;
+        let fixture = match own.get(&Settings::fixture.key).or(shared.get(&Settings::fixture.key)) {
+            Some(choice) if !fixtures.is_empty() => Some(derived::chosen(fixtures, origin, choice)?),
+            _ => fixtures.get(origin),
+        };
+        let candidate = Candidate::new(own, shared, fixture)?;
         for choice in &candidate.offered.0 {
             unused.note(choice, candidate.refusal(choice));
         }

@@ -1,5 +1,7 @@
 //! Settles the settings of one case from their declarations: which of the offered values it takes, and its defaults.
 
+mod surroundings;
+
 use super::problem::{At, Checked};
 use super::sweep::{Choice, Picks};
 use super::{code, sense};
@@ -95,7 +97,10 @@ impl<'a> Candidate<'a> {
             let shared = taken.0.iter().filter(|choice| choice.is(OwnCode::params) && !self.is_own(choice));
             own.shared_params = shared.map(|choice| choice.param.key.clone()).collect();
         }
-        match code::find_fault(&settings).or_else(|| sense::find_fault(&settings, self.fixture)) {
+        let fault = code::find_fault(&settings)
+            .or_else(|| sense::find_fault(&settings, self.fixture))
+            .or_else(|| surroundings::find_fault(&settings, self.fixture));
+        match fault {
             Some(fault) => {
                 let written = fault.keys.iter().find_map(|setting| taken.get(&setting.key));
                 written.map_or(arm, |choice| choice.at).refuse(fault.seen, fault.next_step)

@@ -83,6 +83,7 @@ impl Form {
             Form::Duration => Some(Nanos(value.as_u64()?).to_string()),
             Form::Percent => Some(format!("{}%", (value.as_f64()? * 100.0) as f32)),
             Form::Cpus | Form::Statuses => Some(value.as_array()?.iter().map(as_text).collect::<Vec<_>>().join(",")),
+            Form::Nested => value.get("written").map(as_text),
             Form::AnyOf(forms) => forms.iter().find_map(|form| form.show_with_unit(value)),
             _ => None,
         }

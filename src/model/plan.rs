@@ -52,11 +52,17 @@ impl Experiment {
         self.scenarios.iter().flat_map(|scenario| &scenario.cases)
     }
 
+    /// The index of the fixture that a case reads: its scenario's, or the one derived from that which it names.
+    pub fn fixture_of(&self, scenario: &Scenario, settings: &Settings) -> Option<usize> {
+        let origin = scenario.fixture?;
+        settings.fixture.as_ref().map_or(Some(origin), |name| Fixture::descendant(&self.fixtures, origin, name))
+    }
+
     /// It needs nothing from the lab's folder: no command, and no place of the user's.
     pub fn stands_alone(&self) -> bool {
         self.commands().is_empty()
             && self.fixtures.iter().all(|fixture| matches!(fixture.source, Source::Generated(_)))
-            && self.cases().all(|case| case.settings.output_dir.is_none())
+            && self.cases().all(|case| case.settings.places().next().is_none())
     }
 
     /// Every command that running this experiment would execute, each once.
@@ -65,13 +71,13 @@ impl Experiment {
             Source::Command { command } => Some(command.clone()),
             _ => None,
         });
-        let arms = self.cases().flat_map(|case| {
-            let code = match &case.settings.arm {
+        let arms = self.cases().flat_map(|case| case.settings.with_background()).flat_map(|settings| {
+            let code = match &settings.arm {
                 Arm::BuiltIn(_) => None,
                 Arm::Command(arm) => Some(arm.command.clone()),
                 Arm::Function(arm) => Some(arm.as_command()),
             };
-            case.settings.own_code().into_iter().flat_map(OwnCode::steps).cloned().chain(code)
+            settings.own_code().into_iter().flat_map(OwnCode::steps).cloned().chain(code)
         });
         let mut seen = std::collections::HashSet::new();
         let all =
@@ -113,6 +119,25 @@ pub struct Fixture {
     /// The name and the swept keys as written, such as `data size=64MiB`. The same on every host.
     pub id: String,
     pub source: Source,
+    /// The index of the earlier fixture that its command gets as `{file}`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub from: Option<usize>,
+    /// Its file's ending, without the first dot.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub suffix: Option<String>,
+}
+
+impl Fixture {
+    pub fn named(name: &str, source: Source) -> Fixture {
+        Fixture { name: name.into(), id: name.into(), source, from: None, suffix: None }
+    }
+
+    /// The fixture called `name` that is `origin`, or is made from it in any number of steps.
+    pub fn descendant(fixtures: &[Fixture], origin: usize, name: &str) -> Option<usize> {
+        let from = |index: &usize| fixtures[*index].from.filter(|from| from < index);
+        let comes_from_it = |index: usize| std::iter::successors(Some(index), from).any(|step| step == origin);
+        (origin..fixtures.len()).find(|index| fixtures[*index].name == name && comes_from_it(*index))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

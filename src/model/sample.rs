@@ -208,6 +208,9 @@ pub struct Measured {
     /// The further numbers on a self-timed program's line.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub metrics: BTreeMap<String, f64>,
+    /// What the `background` job did meanwhile.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub background: Option<BackgroundWork>,
     /// Of a function: its first call, which the other figures may leave out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub first_call_ns: Option<Nanos>,
@@ -242,6 +245,15 @@ impl Measured {
             _ => self.elapsed_ns.seconds(),
         }
     }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct BackgroundWork {
+    /// From just before the sample until just after it.
+    pub elapsed_ns: Nanos,
+    /// Counted by a built-in job. Of a command, what the kernel saw it read and write.
+    pub bytes: Bytes,
+    pub operations: Option<u64>,
 }
 
 /// The timed calls of a function. Every other figure is for one of them.

@@ -12,7 +12,7 @@ use std::collections::hash_map::{Entry, HashMap};
 /// All that a reference depends on, for a workload that is the same in each round.
 #[derive(PartialEq, Eq, Hash)]
 struct Question {
-    fixture: Option<usize>,
+    fixture: Option<std::path::PathBuf>,
     work: Work,
     offset: Bytes,
     length: Option<Bytes>,
@@ -35,7 +35,8 @@ impl References {
         let Workload { work, offset, length, .. } = job.workload;
         let binds = !settings.is_own_code() || experiment.rules.answers == Answers::Agree;
         let needs_answer = binds && work.has_answer() && scenario.expect.is_none();
-        Ok(match self.0.entry(Question { fixture: scenario.fixture, work, offset, length, needs_answer }) {
+        let fixture = job.input.as_ref().map(|input| input.root().to_owned());
+        Ok(match self.0.entry(Question { fixture, work, offset, length, needs_answer }) {
             Entry::Occupied(known) => (Some(known.get().clone()), false),
             Entry::Vacant(new) => (Some(new.insert(arm::reference(job, &[], needs_answer)?).clone()), needs_answer),
         })

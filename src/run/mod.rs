@@ -1,6 +1,7 @@
 //! One execution of a lab on this host: from an empty scratch folder to a finished record.
 
 mod answers;
+mod background;
 mod bench;
 mod checks;
 mod export;
@@ -19,6 +20,7 @@ mod programs;
 mod resume;
 mod schedule;
 mod scratch;
+mod sources;
 mod standing;
 mod state;
 mod stopping;
@@ -81,14 +83,14 @@ struct Places {
     keep: bool,
     /// The generated fixtures do not fit on the disk together.
     one_fixture_at_a_time: bool,
-    /// One for each `output_dir`.
+    /// One for each `dir` and `output_dir`.
     outputs: BTreeMap<String, Scratch>,
     /// Built in the scratch folder.
     functions: Functions,
 }
 
 impl Places {
-    /// Also checks the disk runs the lab's `build` and builds its functions, all before anything is written to evidence.
+    /// Also checks the disk, runs the lab's `build` and builds its functions, all before anything is written to evidence.
     fn ready(lab: &Lab, scratch: &std::path::Path, keep: bool, observer: &mut dyn Observer) -> Result<Places> {
         privacy::ensure_variables(lab)?;
         let scratch = Scratch::claim(scratch)?;
@@ -111,15 +113,19 @@ impl Places {
     }
 
     fn for_output(&self, settings: &Settings) -> &Scratch {
-        settings.output_dir.as_ref().map_or(&self.scratch, |dir| &self.outputs[dir])
+        self.in_dir(settings.output_place())
+    }
+
+    fn in_dir(&self, dir: Option<&String>) -> &Scratch {
+        dir.map_or(&self.scratch, |dir| &self.outputs[dir])
     }
 
     fn scrubber(&self, lab: &Lab) -> Scrubber {
         let mut scrubber = privacy::scrubber(lab);
         scrubber.hide_place(&lab.dir, "<lab>");
         scrubber.hide_place(&lab.dir.canonicalize().unwrap_or_default(), "<lab>");
-        scrubber.hide_place(&self.scratch.kept(), "<scratch>");
         for place in std::iter::once(&self.scratch).chain(self.outputs.values()) {
+            scrubber.hide_place(&place.kept(), "<scratch>");
             scrubber.hide_place(place.path(), "<scratch>");
         }
         scrubber

@@ -4,7 +4,7 @@ use super::kept;
 use crate::fixture::{self, Survey};
 use crate::host;
 use crate::lab::Lab;
-use crate::model::{Experiment, Source};
+use crate::model::{Experiment, Settings, Source};
 use crate::units::{Bytes, MIB};
 use anyhow::{Context, Result, ensure};
 use std::collections::{BTreeMap, BTreeSet};
@@ -15,7 +15,7 @@ use std::path::Path;
 const SPARE: u64 = MIB;
 
 pub(super) fn output_dirs(experiment: &Experiment) -> BTreeSet<&String> {
-    experiment.cases().filter_map(|case| case.settings.output_dir.as_ref()).collect()
+    experiment.cases().flat_map(|case| case.settings.places()).collect()
 }
 
 /// The user's own fixtures must be there, unless `build` may yet make them, and labrun must not write inside them.
@@ -57,7 +57,7 @@ pub struct DiskNeeds {
     pub fixtures: Bytes,
     /// The most of that which has to be there at one time.
     at_once: Bytes,
-    /// The largest output in each `output_dir`. `None` is the scratch folder.
+    /// The most that lies at one time in each `dir` and `output_dir`. `None` is the scratch folder.
     pub outputs: BTreeMap<Option<String>, Bytes>,
 }
 
@@ -70,21 +70,31 @@ impl DiskNeeds {
             Source::Path { path } => Survey::of(&lab.place(path)).map_or(0, |survey| survey.bytes().0),
             Source::Command { .. } => 0,
         };
-        let to_generate = |index: &usize| {
-            let is_kept = kept.is_some_and(|kept| kept::path(experiment, *index, kept).exists());
-            matches!(experiment.fixtures[*index].source, Source::Generated(_)) && !is_kept
-        };
-        let sizes: Vec<u64> = (0..experiment.fixtures.len()).filter(to_generate).map(size_of).collect();
-        let fixtures = sizes.iter().copied().fold(0, u64::saturating_add);
-        let at_once = if kept.is_some() { fixtures } else { sizes.into_iter().max().unwrap_or(0) };
-        let mut outputs = BTreeMap::new();
+        let is_generated = |index: &usize| matches!(experiment.fixtures[*index].source, Source::Generated(_));
+        let mut outputs: BTreeMap<Option<String>, Bytes> = BTreeMap::new();
+        let (mut elsewhere, mut in_scratch) = (BTreeSet::new(), BTreeSet::new());
         for scenario in &experiment.scenarios {
             let whole = std::cell::LazyCell::new(|| scenario.fixture.map_or(0, size_of));
-            for settings in scenario.cases.iter().map(|case| &case.settings).filter(|settings| settings.has_output()) {
-                let largest: &mut Bytes = outputs.entry(settings.output_dir.clone()).or_default();
-                *largest = settings.length.unwrap_or_else(|| Bytes(*whole)).max(*largest);
+            for settings in scenario.cases.iter().map(|case| &case.settings) {
+                for (dir, bytes) in written_by(settings, || *whole) {
+                    let largest = outputs.entry(dir.cloned()).or_default();
+                    *largest = Bytes(bytes).max(*largest);
+                }
+                match (scenario.fixture, &settings.dir) {
+                    (Some(index), Some(dir)) => elsewhere.extend([(dir, index)]),
+                    (fixture, _) => in_scratch.extend(fixture),
+                }
             }
         }
+        for (dir, index) in elsewhere {
+            let needed = outputs.entry(Some(dir.clone())).or_default();
+            needed.0 = needed.0.saturating_add(size_of(index));
+        }
+        let is_kept = |index: &usize| kept.is_some_and(|kept| kept::path(experiment, *index, kept).exists());
+        let sizes: Vec<u64> =
+            in_scratch.into_iter().filter(|index| is_generated(index) && !is_kept(index)).map(size_of).collect();
+        let fixtures = sizes.iter().copied().fold(0, u64::saturating_add);
+        let at_once = if kept.is_some() { fixtures } else { sizes.into_iter().max().unwrap_or(0) };
         DiskNeeds { fixtures: Bytes(fixtures), at_once: Bytes(at_once), outputs }
     }
 
@@ -103,10 +113,35 @@ impl DiskNeeds {
         ensure_room(scratch.parent().unwrap_or(scratch), Bytes(fixtures.0.saturating_add(beside)), "--scratch")?;
         for (dir, bytes) in self.outputs.iter().filter_map(|(dir, bytes)| Some((lab.place(dir.as_ref()?), bytes))) {
             let shares_disk = dir.metadata()?.dev() == scratch.metadata()?.dev();
-            ensure_room(&dir, Bytes(bytes.0.saturating_add(if shares_disk { fixtures.0 } else { 0 })), "`output_dir`")?;
+            ensure_room(
+                &dir,
+                Bytes(bytes.0.saturating_add(if shares_disk { fixtures.0 } else { 0 })),
+                "`dir` or `output_dir`",
+            )?;
         }
         Ok(())
     }
+}
+
+/// What one sample keeps on each disk: outputs, and copies of its fixture, whose size is `whole`.
+fn written_by(settings: &Settings, whole: impl Fn() -> u64) -> BTreeMap<Option<&String>, u64> {
+    let mut parts = Vec::new();
+    for job in settings.with_background().filter(|job| job.has_output()) {
+        let place = job.output_place().or(settings.output_place());
+        parts.push((place, job.length.map_or_else(&whole, |length| length.0)));
+    }
+    if settings.is_writable() {
+        parts.push((settings.dir.as_ref(), whole()));
+    }
+    if settings.background.as_ref().is_some_and(|job| job.arm.reads_its_fixture()) {
+        parts.push((settings.dir.as_ref(), whole()));
+    }
+    let mut written = BTreeMap::new();
+    for (place, bytes) in parts {
+        let sum: &mut u64 = written.entry(place).or_default();
+        *sum = sum.saturating_add(bytes);
+    }
+    written
 }
 
 pub(super) fn ensure_room(dir: &Path, needed: Bytes, option: &str) -> Result<()> {

@@ -11,6 +11,7 @@ use nix::sys::signal::{SigmaskHow, Signal, kill, killpg};
 use nix::unistd::Pid;
 use std::ffi::OsString;
 use std::io::{BufRead, BufReader, Read, Write};
+use std::ops::ControlFlow;
 use std::os::fd::AsFd;
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
@@ -84,33 +85,48 @@ impl Worker {
 
     /// Runs the job to its end. The worker waits while `on_cue` does its part.
     pub fn finish(mut self, mut on_cue: impl FnMut(Cue) -> Result<()>) -> Result<Measured> {
-        let mut last = None;
-        let mut deadline = self.deadline();
+        loop {
+            match self.advance()? {
+                ControlFlow::Continue(cue) => on_cue(cue)?,
+                ControlFlow::Break(measured) => return Ok(measured),
+            }
+            self.go();
+        }
+    }
+
+    pub fn wait_until_ready(&mut self) -> Result<()> {
+        self.advance()?.continue_value().map(drop).context("it ended before it was ready")
+    }
+
+    pub fn go(&mut self) {
+        self.tell(GO);
+    }
+
+    /// Whether it has said anything that has not been heard, or has ended.
+    pub fn has_replied(&self) -> Result<bool> {
+        let mut watched = [PollFd::new(self.replies.get_ref().as_fd(), PollFlags::POLLIN)];
+        Ok(!self.replies.buffer().is_empty() || poll(&mut watched, PollTimeout::ZERO)? > 0)
+    }
+
+    /// Waits for its next cue, or for its end.
+    fn advance(&mut self) -> Result<ControlFlow<Measured, Cue>> {
+        let (mut last, deadline) = (None, self.deadline());
         loop {
             let line = match self.listen(deadline, true)? {
                 Heard::Line(line) => line,
-                Heard::End => return self.verdict(last),
+                Heard::End => return self.verdict(last).map(ControlFlow::Break),
                 Heard::TimedOut => {
                     let limit = crate::units::Nanos::from(self.timeout.unwrap_or_default());
                     let reason = format!("it timed out after {limit}: raise `timeout` if it needs longer");
                     return Err(Fault::Failed { reason, stderr: self.stop() });
                 }
             };
-            let cue = match serde_json::from_str(&line).context("a worker's reply is garbled")? {
-                Reply::Ready => Cue::Ready,
-                Reply::Reset => Cue::Reset,
-                Reply::Done(measured) => {
-                    last = Some(Ok(*measured));
-                    continue;
-                }
-                Reply::Fault(fault) => {
-                    last = Some(Err(fault));
-                    continue;
-                }
-            };
-            on_cue(cue)?;
-            self.tell(GO);
-            deadline = self.deadline();
+            match serde_json::from_str(&line).context("a worker's reply is garbled")? {
+                Reply::Ready => return Ok(ControlFlow::Continue(Cue::Ready)),
+                Reply::Reset => return Ok(ControlFlow::Continue(Cue::Reset)),
+                Reply::Done(measured) => last = Some(Ok(*measured)),
+                Reply::Fault(fault) => last = Some(Err(fault)),
+            }
         }
     }
 
@@ -185,7 +201,7 @@ impl Worker {
         self.child.wait()
     }
 
-    fn pid(&self) -> Pid {
+    pub fn pid(&self) -> Pid {
         Pid::from_raw(self.child.id() as i32)
     }
 }

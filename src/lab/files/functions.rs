@@ -65,7 +65,8 @@ fn ensure_something_to_verify(choices: &[&Choice], sources: &HashMap<String, Str
         let source = &sources[&arm.entry().source];
         let Some(own) = signature(source, &arm.entry().function) else { continue };
         let names_out = |signature: &str| has_word(signature, "out") || signature.contains("**");
-        let gets_out = names_out(own)
+        let gets_out = arm.own.writable
+            || names_out(own)
             || signature(source, "setup").is_some_and(names_out)
             || arm.own.env.values().any(|value| mentions(value, "out"));
         let written = choices.iter().find(|choice| choice.is(OwnCode::verify) && choice.param.written == *verify);

@@ -1,12 +1,12 @@
 //! The settings that any kind of arm may have.
 
 use super::declare::{Setting, choice, settings};
-use super::{Arm, MAX_SIZE, Work};
+use super::{Arm, CacheState, MAX_SIZE, Work};
 use crate::model::Form;
 use crate::units::{Bytes, MIB};
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-choice!(CacheState { Warm, Cold, Steady });
 choice!(
     /// How a fixture is loaded, which decides the size of its folios in the page cache.
     WarmBy { Read, SmallPages, HugePages }
@@ -16,8 +16,8 @@ settings! {
     /// How one case does its job. A setting that the case does not take keeps its default.
     #[derive(Clone, Debug, PartialEq)]
     pub struct Settings {
-        /// The state of the page cache before each sample. Default warm.
-        cache: Option<CacheState> = None => Setting::of(Form::words::<CacheState>())
+        /// The state of the page cache before each sample, or the share of the fixture in it, as "50%". Default warm.
+        cache: Option<CacheState> = None => Setting::of(Form::AnyOf(&[Form::Words(CacheState::words), Form::Percent]))
             .applies_to("labs with a fixture", |case| case.has_fixture)
             .default_by(|_| Some(json!(CacheState::Warm)));
 
@@ -44,6 +44,16 @@ settings! {
             .applies_to("arms with a `work`", |case| case.settings.work.is_some())
             .changes_job(|_| true);
 
+        /// The derived fixture that this arm reads, in the scenario of the fixture that it came from.
+        fixture: Option<String> = None => Setting::of(Form::Text)
+            .applies_to("labs with a fixture", |case| case.has_fixture);
+
+        /// Where this arm's copy of a generated fixture lies, and so the file system under test.
+        dir: Option<String> = None => Setting::of(Form::Text);
+
+        /// An arm's table, built in or a command, that runs for the whole of each sample. In a list, "none" is no job.
+        background: Option<Background> = None => Setting::of(Form::Nested);
+
         /// Where the output goes. Default: beside the fixtures.
         output_dir: Option<String> = None => Setting::of(Form::Text)
             .applies_to("arms that write a file", |case| case.settings.may_write());
@@ -56,5 +66,39 @@ settings! {
     }
     also {
         arm: Arm;
+    }
+}
+
+/// A job that runs beside an arm.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Background {
+    /// Its keys and values as the lab gives them, for ids and tables.
+    pub written: String,
+    pub arm: Box<Settings>,
+}
+
+impl Settings {
+    pub fn is_writable(&self) -> bool {
+        self.own_code().is_some_and(|own| own.writable)
+    }
+
+    /// A built-in write takes only its size from the fixture.
+    pub fn reads_its_fixture(&self) -> bool {
+        if self.command().is_some() { self.mentions("file") } else { self.work != Some(Work::Write) }
+    }
+
+    /// These settings, and those of the background job.
+    pub fn with_background(&self) -> impl Iterator<Item = &Settings> {
+        std::iter::once(self).chain(self.background.as_ref().map(|job| &*job.arm))
+    }
+
+    /// Where its output goes, if not to the scratch folder.
+    pub fn output_place(&self) -> Option<&String> {
+        self.output_dir.as_ref().or(self.dir.as_ref())
+    }
+
+    /// The folders of the user's that the case works in.
+    pub fn places(&self) -> impl Iterator<Item = &String> {
+        self.with_background().flat_map(|settings| settings.dir.iter().chain(&settings.output_dir))
     }
 }

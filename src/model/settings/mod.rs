@@ -1,6 +1,7 @@
 //! How one case does its job. Each setting is declared once, in the file of the arms that have it.
 
 mod built_in;
+mod cache_state;
 mod command;
 mod common;
 mod declare;
@@ -10,6 +11,7 @@ mod own_code;
 mod stored;
 
 pub use built_in::*;
+pub use cache_state::*;
 pub use command::*;
 pub use common::*;
 pub use declare::{Draft, Setting};
@@ -219,7 +221,7 @@ impl Settings {
         self.work.is_some_and(Work::has_output)
     }
 
-    fn may_write(&self) -> bool {
+    pub fn may_write(&self) -> bool {
         self.has_output() || self.function().is_some() || self.mentions("out")
     }
 }

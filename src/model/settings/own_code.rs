@@ -29,6 +29,10 @@ settings! {
         /// A shell command, run untimed after each sample.
         after: Option<String> = None => Setting::of(Form::Text);
 
+        /// Gives the arm a fresh copy of the fixture for each sample, which it may change.
+        writable: bool = false =>
+            Setting::of(Form::Flag).applies_to("commands and functions that have a fixture", |case| case.has_fixture);
+
         /// Accepts a process that is left running. It is not timed, and is ended at once.
         daemon: bool = false => Setting::of(Form::Flag);
 

@@ -2,8 +2,10 @@
 
 use super::Bench;
 use super::life::Steps;
+use crate::arm::BuiltInJob;
 use crate::fault::{Context, Fault, Result};
 use crate::model::{CacheProof, CacheState, Check, Kind, Measured, Scenario, Settings};
+use crate::run::background::Background;
 use crate::run::checks::Checker;
 use crate::run::inputs::{Condition, Prepared};
 use crate::run::output;
@@ -23,6 +25,7 @@ pub struct Attempt<'b, 'a> {
     pub(super) out: PathBuf,
     /// The copy that the arm works on in place of the fixture.
     pub(super) copy: Option<Prepared>,
+    pub(super) background: Option<Background>,
     pub(super) observed: Option<Observed>,
     /// `prepare` has run, and `after` has not.
     pub(super) is_set_up: bool,
@@ -36,7 +39,7 @@ impl<'b, 'a> Attempt<'b, 'a> {
     pub fn new(bench: &'b mut Bench<'a>, case: usize, kind: Kind, round: u32) -> Self {
         let scenario = &bench.lab.plan.experiment.scenarios[bench.scenario];
         let settings = &scenario.cases[case].settings;
-        let fixture = bench.inputs.of_case(scenario, &scenario.cases[case]);
+        let fixture = bench.inputs.of_case(scenario, settings);
         let survey = fixture.map(|index| &bench.inputs[index].survey).filter(|survey| !survey.is_tree());
         let extension = survey.and_then(|survey| survey.root.extension()).unwrap_or_default();
         let out = bench.places.for_output(settings).path().join("output/out").with_extension(extension);
@@ -50,6 +53,7 @@ impl<'b, 'a> Attempt<'b, 'a> {
             fixture,
             out,
             copy: None,
+            background: None,
             observed: None,
             is_set_up: false,
             answer: None,
@@ -75,7 +79,7 @@ impl<'b, 'a> Attempt<'b, 'a> {
 
     /// Something other than a sample has read the fixture.
     pub(super) fn forget_cache(&mut self) {
-        if let Some(index) = self.fixture {
+        for index in self.fixture.into_iter().chain(self.bench.inputs.for_checks(self.scenario, self.settings)) {
             self.bench.inputs[index].cache.forget();
         }
     }
@@ -107,8 +111,11 @@ impl Steps for Attempt<'_, '_> {
 
     fn check(&mut self, measured: &mut Measured) -> Result<Check> {
         let (experiment, settings) = (&self.bench.lab.plan.experiment, self.settings);
-        let fixture = self.fixture.map(|index| &self.bench.inputs[index]);
-        let job = settings.workload().map(|workload| self.job(workload, &self.kind.to_string()));
+        let fixture = self.bench.inputs.for_checks(self.scenario, settings).map(|index| &self.bench.inputs[index]);
+        let job = settings.workload().map(|workload| BuiltInJob {
+            input: fixture.map(|fixture| fixture.input.clone()),
+            ..self.job(workload, &self.kind.to_string())
+        });
         let (reference, has_read) = self.bench.references.of(experiment, self.scenario, settings, job.as_ref())?;
         let expect = self.scenario.expected(&self.scenario.cases[self.case]);
         let checker = Checker { settings, expect, reference, fixture, job: job.as_ref() };
@@ -139,12 +146,13 @@ impl Steps for Attempt<'_, '_> {
     fn tidy(&mut self) -> Result<()> {
         // It is still due only if the sample has gone wrong, and that is the cause to give.
         let _ = self.run_after();
-        self.copy = None;
+        self.remove_copies().context("cannot remove a sample's copy of its fixture")?;
         output::clear(&self.out).context("cannot remove a sample's output")
     }
 
     fn inspect_after(&mut self) -> Result<()> {
         let condition = self.inspect_fixture()?;
+        self.bench.sources.ensure_unchanged(self.bench.scenario, self.case)?;
         let Some(fixture) = self.fixture() else { return Ok(()) };
         match condition {
             Condition::Intact => Ok(()),

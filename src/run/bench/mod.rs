@@ -3,17 +3,19 @@
 //! [`life`] has the order of a sample's steps, [`attempt`] the steps, and [`perform`] the one that runs the arm.
 
 mod attempt;
+mod copies;
 mod life;
 mod perform;
 mod steps;
 
 use super::checks::References;
 use super::functions::{self, History};
-use super::inputs::Inputs;
+use super::inputs::{Inputs, Prepared};
 use super::limits::Limits;
 use super::programs::Programs;
 use super::schedule::{Outlook, Sampler};
-use super::{Observer, Places, memory};
+use super::sources::Sources;
+use super::{Observer, Places, memory, scratch};
 use crate::fault::Fault;
 use crate::interrupt::{self, SuspensionWatch};
 use crate::lab::Lab;
@@ -35,6 +37,9 @@ pub struct Bench<'a> {
     references: References,
     /// Of the cases that are functions, by scenario and case.
     histories: HashMap<(usize, usize), History>,
+    sources: Sources,
+    /// The index of an input, and the copy of it that background jobs read during this visit.
+    background_copy: Option<(usize, Prepared)>,
     limits: Limits,
     scenario: usize,
     began: Instant,
@@ -59,6 +64,8 @@ impl<'a> Bench<'a> {
             observer,
             references: References::default(),
             histories: HashMap::new(),
+            sources: Sources::watch(lab),
+            background_copy: None,
             limits: Limits::default(),
             scenario: 0,
             began: Instant::now(),
@@ -138,6 +145,9 @@ impl Sampler for Bench<'_> {
     /// Evicts the fixture, so that it takes no memory from the next scenario.
     fn leave(&mut self) -> Result<()> {
         self.inputs.leave(self.scenario);
+        if let Some((_, copy)) = self.background_copy.take() {
+            scratch::remove(&copy.survey.root)?;
+        }
         Ok(())
     }
 

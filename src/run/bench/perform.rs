@@ -3,11 +3,10 @@
 use super::attempt::Attempt;
 use crate::arm::{self, BuiltInJob, Job, Seeds, Task};
 use crate::fault::{Context, Fault, Result};
-use crate::fixture::Survey;
-use crate::model::{Arm, Kind, Measure, Measured, Work, Workload};
+use crate::model::{Arm, Kind, Measure, Measured, Workload};
 use crate::random::Stream;
+use crate::run::background::Background;
 use crate::run::functions::Occasion;
-use crate::run::inputs::Prepared;
 use crate::run::process::{Cue, Launch, Worker};
 use crate::run::programs::Files;
 use crate::run::{output, state};
@@ -55,11 +54,12 @@ impl Attempt<'_, '_> {
         Ok(())
     }
 
-    /// All that the arm finds before it: an empty folder for `{out}`, and what `prepare` did.
+    /// All that the arm finds before it: an empty folder for `{out}`, any copy of its own, and what `prepare` did.
     fn set_up(&mut self) -> Result<()> {
         if self.settings.has_output() || self.settings.is_own_code() {
             output::prepare(&self.out).context("cannot make a folder for the output").map_err(Fault::into_own)?;
         }
+        self.make_writable_copy()?;
         if let Some(script) = self.settings.own_code().and_then(|own| own.prepare.as_ref()) {
             let prepared = self.bench.programs.step(script, self.settings, &self.files(), self.timeout());
             prepared.context("`prepare` failed")?;
@@ -126,14 +126,16 @@ impl Attempt<'_, '_> {
         let plain = if settings.is_own_code() { self.bench.programs.job(task) } else { Job::new(task) };
         let job = Job { kind, cpus: settings.cpus.clone(), places, ..plain };
         let launch = Launch { wrapper, group: group.as_deref(), timeout: Some(self.timeout()) };
-        let measured = Worker::start(&job, launch)?.finish(|cue| match cue {
+        let mut measured = Worker::start(&job, launch)?.finish(|cue| match cue {
             Cue::Ready => self.set_cache(kind),
             Cue::Reset => {
+                self.background = None;
                 self.run_after()?;
                 output::clear(&self.out).map_err(Fault::own)?;
                 self.set_up()
             }
         })?;
+        measured.background = self.background.take().map(Background::stop).transpose()?;
         if let Some(mut observed) = self.observed.take()
             && let Some(files) = self.cached_files()
         {
@@ -149,15 +151,14 @@ impl Attempt<'_, '_> {
     }
 
     fn set_cache(&mut self, kind: Kind) -> Result<()> {
-        if self.settings.work.is_some_and(Work::runs_on_copy) {
-            // The worker has just made it.
-            let list = self.bench.places.scratch.path().join("copy.list");
-            self.copy = Some(Prepared::new(Survey::of(&self.out)?, String::new(), list)?);
-        }
+        self.background = None;
+        self.survey_copy()?;
+        let background = self.ready_background()?;
         let group = self.control_group()?;
         let seed = self.bench.lab.plan.experiment.rules.seed;
         let wanted = state::Wanted { settings: self.settings, group: group.as_deref(), kind, seed, round: self.round };
         self.observed = self.cached_files().map(|files| state::set(files, &wanted)).transpose()?;
+        self.background = background.map(Background::start).transpose()?;
         Ok(())
     }
 }

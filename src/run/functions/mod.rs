@@ -139,7 +139,7 @@ impl Functions {
             calls: arm.calls,
             first_call_is_steady: may_skip && sample.history.first_call_is_steady(),
             is_cold: settings.cache == Some(CacheState::Cold),
-            needs_reset: arm.own.prepare.is_some(),
+            needs_reset: arm.own.writable || arm.own.prepare.is_some(),
             expects_daemon: arm.own.daemon,
             watches_memory: sample.watches_memory,
             reports_packages: !sample.history.has_run,

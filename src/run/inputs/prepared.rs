@@ -2,6 +2,7 @@
 
 use crate::arm::Input;
 use crate::fixture::Survey;
+use crate::model::Storage;
 use crate::record::FixtureFacts;
 use crate::run::notes::CacheNotes;
 use crate::{cache, host};
@@ -22,19 +23,26 @@ pub struct Prepared {
 impl Prepared {
     /// A tree's files are listed in `list`.
     pub fn new(survey: Survey, blake3: String, list: PathBuf) -> Result<Prepared> {
+        let storage = host::storage_under(&survey.root);
+        Prepared::on(storage, survey, blake3, list)
+    }
+
+    /// A copy of this fixture on the same file system, which may since have been changed.
+    pub fn with_survey(&self, survey: Survey, list: PathBuf) -> Result<Prepared> {
+        let mut copy = Prepared::on(self.facts.storage.clone(), survey, String::new(), list)?;
+        copy.facts.has_holes = self.facts.has_holes;
+        Ok(copy)
+    }
+
+    fn on(storage: Storage, survey: Survey, blake3: String, list: PathBuf) -> Result<Prepared> {
         let input = if survey.is_tree() {
             Input::tree(&survey.root, survey.files.iter().zip(&survey.sizes), list)?
         } else {
             Input::File { path: survey.root.clone(), size: survey.sizes[0] }
         };
-        let facts = FixtureFacts {
-            bytes: survey.bytes(),
-            files: survey.files.len() as u64,
-            blake3,
-            has_holes: false,
-            links: survey.links,
-            storage: host::storage_under(&survey.root),
-        };
+        let files = survey.files.len() as u64;
+        let facts =
+            FixtureFacts { bytes: survey.bytes(), files, blake3, has_holes: false, links: survey.links, storage };
         Ok(Prepared { survey, input, facts, cache: CacheNotes::default(), is_read_only: false, why_lost: None })
     }
 

@@ -26,7 +26,8 @@ pub enum Protection {
 pub fn choose(lab: &Lab, original: &Path) -> Result<Protection> {
     let experiment = &lab.plan.experiment;
     let has_generator = experiment.fixtures.iter().any(|fixture| matches!(fixture.source, Source::Command { .. }));
-    if !has_generator && !experiment.cases().any(|case| case.settings.is_own_code()) {
+    let mut arms = experiment.cases().flat_map(|case| case.settings.with_background());
+    if !has_generator && !arms.any(|settings| settings.is_own_code()) {
         return Ok(Protection::NotNeeded);
     }
     if let Some(program) = privileged_program(lab) {

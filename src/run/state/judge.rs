@@ -28,7 +28,7 @@ pub fn judge(fixture: &mut Prepared, sample: &Taken) -> Result<()> {
     match sample.settings.cache {
         Some(CacheState::Warm) => judge_warm(fixture, sample)?,
         Some(CacheState::Cold) => judge_cold(fixture, sample)?,
-        Some(CacheState::Steady) | None => {}
+        Some(CacheState::Steady | CacheState::Share(_)) | None => {}
     }
     if sample.settings.direct
         && let Some(fetched) = shortfall(fixture, sample, sample.known_to_read())?
@@ -45,7 +45,9 @@ impl Taken<'_> {
 
     /// The bytes of the fixture that it counted, or that its checked work needs.
     fn known_to_read(&self) -> u64 {
-        let is_known = !self.settings.is_own_code() || matches!(self.check, Check::Reference | Check::Source);
+        // The work of an arm that reads a derived fixture is checked against the source of that.
+        let is_checked = matches!(self.check, Check::Reference | Check::Source) && self.settings.fixture.is_none();
+        let is_known = !self.settings.is_own_code() || is_checked;
         if is_known && !self.needs_no_data() {
             self.measured.first_read_bytes.or(self.measured.bytes).unwrap_or_default().0
         } else {
@@ -119,7 +121,9 @@ fn judge_cold(fixture: &mut Prepared, sample: &Taken) -> Result<()> {
         bail!(Fault::Unsupported(format!("it read nothing of its fixture, so it has no cold timing{hint}")));
     }
     // Where the kernel hides residency, the arm's own reads are the only proof there is.
-    let needed = if is_hidden && is_own_code { size / 2 } else { arrived.unwrap_or(0) };
+    let written = if sample.settings.is_writable() { sample.measured.storage_write_bytes } else { None };
+    let arrived = arrived.unwrap_or(0).saturating_sub(written.unwrap_or_default().0);
+    let needed = if is_hidden && is_own_code { size / 2 } else { arrived };
     let mut short = shortfall(fixture, sample, needed.max(sample.known_to_read()))?;
     if is_hidden && fetched == 0 {
         short = Some(Bytes(0).rounded());

@@ -12,10 +12,13 @@ use crate::arm::{Job, Task};
 use crate::cache::{self, Residency};
 use crate::fault::{Fault, Result, bail};
 use crate::model::{CacheProof, CacheState, Check, Kind, Measured, Settings, WarmBy, Work};
+use crate::random::Stream;
 use crate::units::{Bytes, Nanos};
 use std::path::Path;
 
 const MAP_SLICES: usize = 64;
+/// How far the cached share of a fixture may be from the one that was asked for.
+const SHARE_TOLERANCE: f64 = 0.01;
 
 pub struct Wanted<'a> {
     pub settings: &'a Settings,
@@ -54,6 +57,7 @@ pub fn set(fixture: &mut Prepared, wanted: &Wanted) -> Result<Observed> {
     let mut proof = match settings.cache {
         Some(CacheState::Warm) => make_warm(fixture, wanted)?,
         Some(CacheState::Cold) => found(make_cold(fixture)?),
+        Some(CacheState::Share(share)) => found(load_share(fixture, share.into(), wanted)?),
         Some(CacheState::Steady) | None => found(cache::residency(&fixture.survey.files)?),
     };
     if wanted.kind == Kind::Warmup {
@@ -135,4 +139,26 @@ fn make_cold(fixture: &mut Prepared) -> Result<Residency> {
         bail!(Fault::Unsupported(format!("the fixture cannot be made cold: {cause}")));
     }
     trial.map(|()| eviction.left)
+}
+
+/// Each sample changes what is cached, so each gets its share afresh. The cases of a round get the same pieces.
+fn load_share(fixture: &mut Prepared, share: f64, wanted: &Wanted) -> Result<Residency> {
+    make_cold(fixture)?;
+    let seed = Stream::new(wanted.seed, "share").at(wanted.round.into());
+    load(Task::LoadShare { input: fixture.input.clone(), share, seed }, wanted)?;
+    let residency = cache::residency(&fixture.survey.files)?;
+    let Residency::Known { resident, total } = residency else {
+        bail!(Fault::Unsupported(
+            "the kernel hides how much of this file is cached from all but those who may write it".into()
+        ));
+    };
+    let missed_by = (resident as f64 - share * total as f64).abs();
+    if missed_by > SHARE_TOLERANCE * total as f64 + cache::piece_pages(total) as f64 {
+        let found = 100.0 * resident as f64 / total as f64;
+        bail!(Fault::Discarded(format!(
+            "{found:.1}% of the fixture was cached after loading {:.1}% of it",
+            100.0 * share
+        )));
+    }
+    Ok(residency)
 }
