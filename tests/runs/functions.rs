@@ -114,6 +114,11 @@ fn code_that_cannot_be_built_is_refused_at_its_line_and_a_missing_compiler_is_un
         space.write(name, source);
         assert!(space.run().says(words).code != Some(0) && space.runs().is_empty());
     }
+    for start in ["#define BUFSIZ 4096", "#include <stdio.h>\nchar buffer[BUFSIZ];"] {
+        let space = Workspace::with_lab("[arms]\na = { c = 'f.c:f', params = { bufsiz = [1, 2] } }");
+        space.write("f.c", format!("{start}\n{sound}"));
+        assert!(space.run().says("defines BUFSIZ again").code != Some(0));
+    }
     let space = Workspace::with_lab("[arms]\nhere = { c = 'f.c:f' }\ngone = { c = 'f.c:f', compiler = 'no-such-cc' }");
     space.write("f.c", sound);
     let ran = space.run().exits(0);

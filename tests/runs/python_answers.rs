@@ -72,6 +72,15 @@ fn a_digest_makes_the_answer_and_must_exist() {
 
 #[test]
 #[ignore = "needs python3"]
+fn verify_is_refused_for_a_function_that_is_given_nothing_to_write() {
+    let script = "def reads(file=str()):\n    out = 1\ndef writes(out):\n    open(out, 'w').write('text')\n";
+    let lab = "verify = 'grep -q text {out}'\nenv.PYTHONSAFEPATH = '1'";
+    workspace(lab, &["reads"], script).run().exits(2).says("`verify` has nothing to verify");
+    workspace(lab, &["writes"], script).run().exits(0);
+}
+
+#[test]
+#[ignore = "needs python3"]
 fn imported_packages_are_recorded_even_if_imported_late_and_compare_names_a_change() {
     let space = workspace("env.PYTHONPATH = 'site'", &["f"], "def f():\n    import speedy\n    return 1\n");
     let install = |name: &str, version: &str| {

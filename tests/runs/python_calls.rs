@@ -20,13 +20,15 @@ fn seconds(ran: &Ran, arm: &str) -> f64 {
 #[ignore = "needs python3"]
 fn a_cached_result_is_pointed_out_and_earns_no_throughput() {
     let script = "import functools, time\ndef plain(file):\n    return open(file, 'rb').read().count(b'\\n')\n\
-        @functools.lru_cache(None)\ndef cached(file):\n    time.sleep(0.05)\n    return plain(file)\n";
-    let lab = "work = 'count-lines'\nshow = ['first-call']\nfixtures.text = { size = '256KiB', content = 'text' }";
-    let space = workspace(lab, &["plain", "cached"], script);
+        @functools.lru_cache(None)\ndef cached(file):\n    time.sleep(0.05)\n    return plain(file)\n\
+        def setup(file):\n    return plain(file)\ndef prepared(state):\n    return state\n";
+    let lab = "work = 'count-lines'\nshow = ['first-call']\nfixtures.text = { size = '8MiB', content = 'text' }";
+    let space = workspace(lab, &["plain", "cached", "prepared"], script);
     let ran = space.run().exits(0);
     let (plain, cached) = (ran.ok("plain"), ran.ok("cached"));
     assert!(cached["measures"]["first-call"]["value"].as_f64().unwrap() >= 0.05, "{cached}");
     assert!(plain["bytes_per_second"].is_number() && cached["bytes_per_second"].is_null(), "{cached}");
+    assert!(ran.ok("prepared")["bytes_per_second"].is_null());
     let caveats = ran.json()["caveats"].as_array().unwrap().clone();
     let caveat = caveats.iter().find(|caveat| caveat["kind"] == "first-call").unwrap();
     assert!(caveat["arms"].as_array().unwrap().contains(&"cached".into()));
@@ -53,6 +55,20 @@ fn a_slow_function_is_called_twice_only_where_its_first_call_differs() {
     let space = workspace("", &["even", "lazy"], script);
     space.run().exits(0);
     assert_eq!(["even", "lazy"].map(|name| fs::read(space.path(name)).unwrap().len()), [4, 6]);
+}
+
+#[test]
+#[ignore = "needs python3"]
+fn a_rerun_of_format_1_goes_on_timing_first_calls() {
+    let script = "import itertools\nCOUNT = itertools.count()\ndef f():\n    return next(COUNT)\n";
+    let space = workspace("calls = 'first'", &["f"], script);
+    space.run().exits(0);
+    let run = space.only_run();
+    space.shell(&format!("cd '{}'; sed -i /^calls/d lab/lab.toml", run.display())).exits(0);
+    let rerun = || space.labrun(&["rerun", run.to_str().unwrap(), "--yes"]);
+    rerun().exits(1);
+    space.shell(&format!("sed -i 's/\"format\": 2/\"format\": 1/' '{}/run.json'", run.display())).exits(0);
+    rerun().exits(0);
 }
 
 #[test]

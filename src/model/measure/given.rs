@@ -25,7 +25,7 @@ pub fn operations(case: &Case) -> Option<&'static str> {
 }
 
 pub fn anonymous_memory(case: &Case) -> Option<&'static str> {
-    case.settings.is_own_code().then_some("only built-in arms tell it from mapped files: use `memory`")
+    case.settings.command().map(|_| "labrun does not tell it from mapped files in a command: use `memory`")
 }
 
 pub fn output(case: &Case) -> Option<&'static str> {

@@ -8,6 +8,9 @@ use crate::units::Bytes;
 use serde::Serialize;
 use strum::{Display, VariantArray};
 
+/// In bytes a second.
+const FASTER_THAN_MEMORY: f64 = 5e11;
+
 /// Why a figure may be believed, the firmest ground first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Display)]
 #[serde(rename_all = "kebab-case")]
@@ -105,8 +108,22 @@ impl<'a> Taken<'a> {
         }
         let reported = self.measured.metrics.get(Metric::BYTES).map(|bytes| Bytes(bytes.round() as u64));
         let bytes = reported.or(self.measured.bytes).filter(|bytes| bytes.0 > 0).ok_or(Missing::NoBytes)?;
+        if self.case.settings.function().is_some() && self.reuses_its_result(bytes) {
+            return Err(Missing::Unproven);
+        }
         let origin = if reported.is_some() { Origin::Reported } else { self.ground_for(bytes)? };
         Ok(Moved { bytes, origin })
+    }
+
+    /// A right answer may be one that an earlier call, or `setup`, worked out. Any one sign of that has innocent causes.
+    fn reuses_its_result(&self, bytes: Bytes) -> bool {
+        let measured = self.measured;
+        let signs = [
+            measured.io_calls == Some(0) && measured.minor_faults + measured.major_faults == 0,
+            measured.first_call_factor().is_some_and(|factor| factor >= Measured::SLOW_FIRST_CALL),
+            bytes.0 as f64 / self.seconds() > FASTER_THAN_MEMORY,
+        ];
+        signs.into_iter().filter(|is_seen| *is_seen).count() >= 2
     }
 
     /// The user's code is only given a fixture. Agreeing with other arms does not show that it read all of it.
@@ -144,6 +161,15 @@ fn percentile_of(percentile: Percentile, sample: &Sample, measured: &Measured) -
         None => Distribution::of(percentile.of, &[sample]).ok_or(Missing::Unmeasured)?.percentile(percentile.rank),
     };
     seconds.ok_or(Missing::TooFewCalls)
+}
+
+impl Measured {
+    /// A first call that takes this many times as long as the later ones did other work than they do.
+    pub const SLOW_FIRST_CALL: f64 = 10.0;
+
+    pub fn first_call_factor(&self) -> Option<f64> {
+        Some(self.first_call_ns?.seconds() / self.seconds())
+    }
 }
 
 impl Latency {

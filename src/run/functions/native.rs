@@ -142,11 +142,11 @@ impl Builder<'_> {
     }
 
     /// The flags come last, since a linker takes libraries only after what needs them.
-    fn compile(&self, arguments: &[&str]) -> Result<()> {
+    fn compile(&self, arguments: &[&str]) -> Result<String> {
         let flags = self.recipe.flags.iter().map(String::as_str);
         let words: Vec<&str> =
             [&self.recipe.compiler[..]].into_iter().chain(arguments.iter().copied()).chain(flags).collect();
-        run(self.lab_dir, &words).map(drop)
+        run(self.lab_dir, &words)
     }
 
     /// The lab's flags do not reach the harness, so its loop is the same for every case.
@@ -167,7 +167,35 @@ impl Builder<'_> {
         let header = self.path("labrun.h");
         fs::write(&header, format!("{prototype}#define main labrun_unused_main\n{}", self.recipe.constants))?;
         let harness = self.harness(&self.recipe.compiler, name, "%lld", &["-DLABRUN_MAIN"])?;
-        self.compile(&["-g", "-include", &header, &self.source(), &harness, "-o", &self.path(name), "-pthread", "-lm"])
+        self.compile(&[
+            "-g",
+            "-include",
+            &header,
+            &self.source(),
+            &harness,
+            "-o",
+            &self.path(name),
+            "-pthread",
+            "-lm",
+        ])?;
+        self.ensure_constants_hold(&header)
+    }
+
+    /// A later `#define` wins, with a warning at most. Every value of a sweep would then be the same program.
+    fn ensure_constants_hold(&self, header: &str) -> Result<()> {
+        if self.recipe.constants.is_empty() {
+            return Ok(());
+        }
+        let macros = self.compile(&["-w", "-E", "-dM", "-include", header, &self.source()])?;
+        for constant in self.recipe.constants.lines() {
+            let name = constant.split(' ').nth(1).unwrap_or_default();
+            ensure!(
+                macros.lines().any(|line| line == constant),
+                "the source or a header defines {name} again, so the parameter would not reach the code: \
+                 put that definition under `#ifndef {name}`, or rename the parameter"
+            );
+        }
+        Ok(())
     }
 
     fn rust(&self) -> Result<()> {
@@ -182,7 +210,7 @@ impl Builder<'_> {
         let harness = format!("-Clink-arg={}", self.harness("cc", "labrun_rust", "%llu", &[])?);
         // The harness's object comes after the C library on the linker's line, and needs it again.
         let program = ["--cap-lints=allow", "--extern=arm", "-L", &folder, &harness, "-Clink-arg=-lc", &main];
-        self.compile(&[&program[..], &["-o", &self.path(name)]].concat()).map_err(|error| {
+        self.compile(&[&program[..], &["-o", &self.path(name)]].concat()).map(drop).map_err(|error| {
             if !format!("{error:#}").contains("const FUNCTION") {
                 return error;
             }

@@ -4,6 +4,7 @@
  * This file is compiled alone, so no optimiser can see into the function, and drop or merge its calls. */
 
 #define _GNU_SOURCE
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -68,7 +69,10 @@ int labrun_serve(char **arguments) {
     fcntl(channel, F_SETFD, FD_CLOEXEC);
     for (;;) {
         char order[256] = "", reply[256] = "{}\n";
-        if (recv(channel, order, sizeof order - 1, 0) <= 0)
+        ssize_t length = recv(channel, order, sizeof order - 1, 0);
+        if (length < 0 && errno == EINTR)
+            continue;
+        if (length <= 0)
             return 0;
         if (strncmp(order, "call", 4) == 0)
             labrun_call(order, arguments[1], arguments[2], reply, sizeof reply);

@@ -22,8 +22,11 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
+# PYTHONSAFEPATH keeps a script's own folder off the path.
+sys.path.append(os.path.dirname(__file__))
 import labrun_values
 
+FOLDER = os.path.dirname(__file__)
 # Written out for each function, since a call through `**arguments` costs more than many a whole function.
 LOOP = """
 {define} loop(function, others, clock, {variables}):
@@ -270,7 +273,7 @@ def failure(error: BaseException) -> dict[str, Any]:
     frames = [
         frame
         for frame in traceback.extract_tb(error.__traceback__)
-        if not frame.filename.startswith(("<", os.path.dirname(__file__)))
+        if not frame.filename.startswith(("<", FOLDER))
     ]
     summary = traceback.format_exception_only(type(error), error)
     # Only a syntax error has lines before the one that names it, and they are indented.
@@ -282,6 +285,8 @@ def failure(error: BaseException) -> dict[str, Any]:
 def main() -> None:
     channel, job = _socket.socket(fileno=int(sys.argv[1])), json.loads(sys.argv[2])
     os.set_inheritable(channel.fileno(), False)
+    # `multiprocessing` would import this script into every process that it spawns, under the timer.
+    del sys.modules["__main__"].__file__
     harness = None
     while True:
         words = channel.recv(256).decode().split()

@@ -24,7 +24,7 @@ LONGEST_TEXT = 1 << 20
 LONGEST_INTEGER_BITS = 14000
 # Types of these modules print all that they hold.
 PRINTS_IN_FULL = {"decimal", "fractions", "datetime", "uuid", "pathlib", "ipaddress"}
-PLAIN = {type(None), bool, float, complex, str}
+PLAIN = {type(None), bool, float, complex, str, range}
 
 
 class Opaque(Exception):
@@ -188,6 +188,8 @@ def of_table(value: Any, package: str) -> str:
         values = value.tolist() if name == "Series" else {key: column.tolist() for key, column in value.items()}
         labels = value.index.tolist()
         return content(values) + ("" if labels == list(range(len(value))) else " at " + content(labels))
+    if package == "pandas" and name == "Timestamp" and not value.nanosecond:
+        return repr(value.to_pydatetime())
     if package == "pandas" and name in ("Timestamp", "Timedelta", "Period", "Interval", "NAType", "NaTType"):
         return repr(value)
     raise Opaque
