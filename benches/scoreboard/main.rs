@@ -9,13 +9,15 @@ mod peers;
 mod plain_loop;
 mod repeats;
 mod scale;
+mod storage;
 
 use anyhow::{Result, ensure};
 use board::Board;
 
 type Part = fn(&Board) -> Result<()>;
 
-const PARTS: [(&str, Part); 7] = [
+const PARTS: [(&str, Part); 8] = [
+    ("pace", storage::measure_pace),
     ("repeats", repeats::idle),
     ("repeats-loaded", repeats::loaded),
     ("verdicts", repeats::quick_verdicts),
@@ -31,7 +33,7 @@ fn main() -> Result<()> {
         return plain_loop::run(&args[1]);
     }
     let wanted: Vec<&str> = args[1..].iter().map(String::as_str).filter(|arg| !arg.starts_with('-')).collect();
-    let names: Vec<&str> = peers::LABS.into_iter().chain(PARTS.map(|part| part.0)).collect();
+    let names: Vec<&str> = peers::LABS.into_iter().chain(storage::LABS).chain(PARTS.map(|part| part.0)).collect();
     ensure!(wanted.iter().all(|name| names.contains(name)), "the parts are: {}", names.join(", "));
     let is_wanted = |name: &str| wanted.is_empty() || wanted.contains(&name);
 
@@ -39,6 +41,9 @@ fn main() -> Result<()> {
     println!("| What | Target | Measured | Met |\n|---|---|---|---|");
     for lab in peers::LABS.into_iter().filter(|lab| is_wanted(lab)) {
         peers::measure(&board, lab)?;
+    }
+    for lab in storage::LABS.into_iter().filter(|lab| is_wanted(lab)) {
+        storage::measure(&board, lab)?;
     }
     PARTS.iter().filter(|(name, _)| is_wanted(name)).try_for_each(|(_, measure)| measure(&board))
 }

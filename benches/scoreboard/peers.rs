@@ -5,37 +5,53 @@ use anyhow::{Context, Result};
 use labrun::units::significant;
 use serde_json::Value;
 
-pub const LABS: [&str; 9] =
-    ["byte-sum", "warm-reads", "storage-reads", "writes", "copies", "works", "threads", "fixtures", "cache"];
+pub const LABS: [&str; 7] = ["byte-sum", "warm-reads", "copies", "works", "threads", "fixtures", "cache"];
 
-fn items(value: &Value) -> impl Iterator<Item = &Value> {
+pub fn items(value: &Value) -> impl Iterator<Item = &Value> {
     value.as_array().into_iter().flatten()
 }
 
 pub fn measure(board: &Board, lab: &str) -> Result<()> {
     let summary = board.json(&format!("labrun peers/{lab}.toml --json"))?;
-    for claim in items(&summary["claims"]) {
-        let speedup = |pair: &Value| pair["speedup"]["estimate"].as_f64().unwrap_or(0.0);
-        // Where a peer has several tunings, its best counts.
-        let pair = items(&claim["pairs"]).min_by(|a, b| speedup(a).total_cmp(&speedup(b))).context("no pair")?;
-        let milliseconds = |side: &str| {
-            let scenarios = items(&summary["scenarios"]).filter(|scenario| scenario["id"] == pair["scenario"]);
-            let case = scenarios.flat_map(|scenario| items(&scenario["cases"])).find(|case| case["id"] == pair[side]);
-            let case = case.context("no such case")?;
-            let seconds = number(&case["seconds"]["p50"]).with_context(|| case["reason"].to_string())?;
-            anyhow::Ok(significant(seconds * 1000.0))
-        };
-        let times = format!("{} against {} ms", milliseconds("first")?, milliseconds("second")?);
-        let [estimate, low, high] =
-            ["estimate", "low", "high"].map(|key| number(&pair["speedup"][key]).map(significant));
-        let met = match claim["verdict"].as_str() {
-            Some("holds") => "yes",
-            Some("refuted") => "**no**",
-            _ => "unclear",
-        };
-        let target = format!("≥ {}×", number(&claim["test"]["by"])?);
-        let measured = format!("{}× [{}, {}]: {times}", estimate?, low?, high?);
-        row(claim["text"].as_str().unwrap_or_default(), &target, &measured, met);
-    }
+    items(&summary["claims"]).try_for_each(|claim| claim_row(&summary, claim))
+}
+
+pub fn claim_row(summary: &Value, claim: &Value) -> Result<()> {
+    let speedup = |pair: &Value| pair["speedup"]["estimate"].as_f64().unwrap_or(0.0);
+    // Where a peer has several tunings, its best counts.
+    let pair = items(&claim["pairs"]).min_by(|a, b| speedup(a).total_cmp(&speedup(b))).context("no pair")?;
+    let case = |side: &str| {
+        let scenarios = items(&summary["scenarios"]).filter(|scenario| scenario["id"] == pair["scenario"]);
+        let found = scenarios.flat_map(|scenario| items(&scenario["cases"])).find(|case| case["id"] == pair[side]);
+        found.context("no such case")
+    };
+    let figures = figures(case("first")?, case("second")?)?;
+    let [estimate, low, high] = ["estimate", "low", "high"].map(|key| number(&pair["speedup"][key]).map(significant));
+    let met = match claim["verdict"].as_str() {
+        Some("holds") => "yes",
+        Some("refuted") => "**no**",
+        _ => "unclear",
+    };
+    let target = format!("≥ {}×", number(&claim["test"]["by"])?);
+    let measured = format!("{}× [{}, {}]: {figures}", estimate?, low?, high?);
+    row(claim["text"].as_str().unwrap_or_default(), &target, &measured, met);
     Ok(())
+}
+
+/// The two times, or the two rates where the peer ran for a time. Beside fio, also the CPU time of one operation.
+fn figures(own: &Value, peer: &Value) -> Result<String> {
+    let of = |case: &Value, measure: &str| {
+        number(&case["measures"][measure]["value"]).with_context(|| format!("{}: {}", case["id"], case["reason"]))
+    };
+    let both = |measure, scale: f64, unit| {
+        let [own, peer] = [of(own, measure)?, of(peer, measure)?].map(|value| significant(value * scale));
+        anyhow::Ok(format!("{own} against {peer} {unit}"))
+    };
+    let is_timed = !peer["metrics"]["bytes"].is_null();
+    let mut text = if is_timed { both("throughput", 1.0 / 1048576.0, "MiB/s")? } else { both("time", 1000.0, "ms")? };
+    if let Some(peer) = peer["metrics"]["cpu_us"]["p50"].as_f64() {
+        let own = of(own, "cpu")? * 1e6 / (of(own, "ops")? * of(own, "time")?);
+        text += &format!("; CPU an operation {} against {} µs", significant(own), significant(peer));
+    }
+    Ok(text)
 }

@@ -1,6 +1,7 @@
 //! What limits a run's conclusions. Each caveat is computed, and appears only where it applies.
 
 mod noise;
+mod workload;
 
 use super::{CallCounter, CaseSummary, Limit, ScenarioSummary, Summary};
 use crate::model::{
@@ -27,6 +28,10 @@ pub enum CaveatKind {
     MixedTimers,
     Cloned,
     FellBack,
+    RateNotHeld,
+    NotDurable,
+    WroteAgain,
+    ReadAgain,
     Unchecked,
     ClaimsRevised,
     Links,
@@ -44,6 +49,7 @@ pub enum CaveatKind {
     OwnCache,
     VirtualMachine,
     ColdTree,
+    NamesCached,
     UnsyncedWrite,
     Spanned,
     CpuCache,
@@ -121,6 +127,7 @@ pub fn find(record: &Record, rounds: &[Rounds], summary: &Summary) -> Vec<Caveat
         scenario.extra_samples(&mut found);
         for index in (0..plan.cases.len()).filter(|index| result.cases[*index].seconds.is_some()) {
             scenario.case(index, &mut found);
+            scenario.workload(index, &mut found);
             scenario.storage(&plan.cases[index].settings, &result.cases[index], &mut found);
         }
     }
@@ -205,7 +212,7 @@ impl Examined<'_> {
         let largest_cache = host.cpu_caches.iter().map(|cache| cache.bytes).max();
         if let Some((bytes, cache)) = self.facts.map(|facts| facts.bytes).zip(largest_cache)
             && reads_memory
-            && settings.work != Some(Work::Write)
+            && settings.work.is_none_or(|work| work.traits().reads)
             && (1..=cache.0).contains(&bytes.0)
         {
             found.add_in(CaveatKind::CpuCache, self.plan, Some(cache.0 as f64));

@@ -1,5 +1,7 @@
 //! `labrun check`.
 
+mod forecast;
+
 use super::exit::{Exit, OrUsage, Outcome};
 use super::flags::Flags;
 use super::print;
@@ -11,7 +13,7 @@ use crate::run::DiskNeeds;
 use crate::stats::BLOCKS_NEEDED;
 use std::path::{Path, PathBuf};
 
-/// Validate a lab, and print its plan and the disk that it needs. Runs nothing
+/// Validate a lab, and print its plan, its time, and the disk that it needs and writes. Runs nothing
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  labrun check scan.toml --set fixtures.data.size='1.25 x ram'")]
 pub struct Args {
@@ -73,6 +75,7 @@ fn describe(lab: &Lab, scratch: &Path) -> Vec<String> {
         .map(|free| format!(", but only {} is free", free.rounded()));
     lines.push(format!("disk: {} in {}{}", needs.in_scratch(), scratch.display(), lack.unwrap_or_default()));
     lines.extend(needs.outputs.iter().filter_map(|(dir, bytes)| Some(format!("disk: {bytes} in {}", dir.as_ref()?))));
+    lines.extend(forecast::lines(lab));
     lines.extend(experiment.commands().iter().map(|command| format!("runs: {command}")));
     lines
 }

@@ -3,10 +3,11 @@
 use super::keys::{Keyed, MAX_THREADS};
 use super::node::{Node, Value, normal};
 use super::problem::{Checked, suggest};
-use crate::model::{EntryPoint, Form, Host, Key, Param};
+use crate::model::{EntryPoint, Form, Host, Key, Param, SyncCall};
 use crate::units::{self, Bytes, MIB};
 use serde::de::DeserializeOwned;
 use serde_json::json;
+use strum::VariantArray;
 
 /// What `"cores"` and sizes relative to RAM stand for.
 #[derive(Clone, Copy, Debug)]
@@ -125,8 +126,11 @@ fn percent(text: &str) -> Result<Reading, String> {
 fn word(key: &str, text: &str, words: &[String]) -> Result<Reading, String> {
     match words.iter().find(|word| normal(word, "") == normal(text, "")) {
         Some(word) => Ok(plain(json!(word), word)),
-        None if key == "method" && normal(text, "") == "write" => {
-            Err("writing is a work: use work = \"write\" and leave `method` out".into())
+        None if key == "method" && normal(text, "") == "libaio" => Err("did you mean `aio`?".into()),
+        None if key == "sync"
+            && SyncCall::VARIANTS.iter().any(|call| normal(&call.to_string(), "") == normal(text, "")) =>
+        {
+            Err(format!("write sync_call = \"{}\": `sync` says when, as none, end or each", text.trim()))
         }
         None => Err(suggest(text, words)),
     }

@@ -168,6 +168,7 @@ fn sample(settings: &Settings, bytes: Option<Bytes>, nanos: u64) -> Sample {
         Some(Method::ReadAll) => (cpu / 10, size, size / 4096),
         _ => (cpu / 5, 0, 20),
     };
+    let is_counted = settings.workload().is_some_and(|it| it.how.duration.is_some() || it.work.is_metadata());
     let measured = Measured {
         elapsed_ns: Nanos(nanos),
         bytes,
@@ -178,6 +179,7 @@ fn sample(settings: &Settings, bytes: Option<Bytes>, nanos: u64) -> Sample {
         storage_read_bytes: Some(Bytes(if is_cold { size } else { 0 })),
         peak_rss_bytes: Some(Bytes(resident + 3 * MIB)),
         io_calls: Some(settings.built_in().and_then(|how| how.chunk).map_or(1, |chunk| size / chunk.0 + 1)),
+        operations: is_counted.then_some(1000),
         ..Measured::default()
     };
     Sample {

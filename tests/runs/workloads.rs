@@ -260,6 +260,8 @@ fn nonsense_is_refused_before_anything_is_timed() {
         (file, "target = 'written'", "arms that copy or write"),
         (file, "work = 'mixed', target = 'new'", "arms that copy or write"),
         (file, "method = 'write', work = 'xor'", "`write` cannot do `xor`"),
+        (file, "work = 'write', sync = 'fdatasync'", "sync_call = \"fdatasync\""),
+        (file, "work = 'mixed', cache = 'steady'", "fresh copy"),
         (file, "work = 'write', sync = 0", "whole number from 1"),
         (file, "work = 'write', sync = 'none', sync_call = 'fsync'", "write and `sync`"),
         (file, "work = 'write', sync = 8, sync_call = 'o-dsync'", "syncs every write"),
@@ -293,4 +295,37 @@ fn nonsense_is_refused_before_anything_is_timed() {
         let space = Workspace::with_lab(&format!("[fixtures]\ndata = {{ {fixture} }}\n[arms]\na = {{ {arm} }}"));
         space.labrun(&["check", "lab.toml"]).exits(2).says(words);
     }
+}
+
+#[test]
+fn check_says_how_long_a_lab_takes_and_how_much_it_writes() {
+    let check = |lab: &str| Workspace::with_lab(lab).labrun(&["check", "lab.toml"]).exits(0).stdout;
+    let fixed = check("rounds = 9\nwork = 'write'\nlength = '1MiB'\n[arms]\na = { target = ['new', 'written'] }");
+    assert!(fixed.contains("writes: 3.00 MiB a round, so at least 30.0 MiB\n"), "{fixed}");
+    // A minute a round: a warm-up, and only the six blocks that a verdict takes.
+    let long = check(
+        "work = 'write'\nlength = '1GiB'\nchunk = '1MiB'\nduration = '30s'\n[arms]\nfree = {}\npaced = { rate = 10 }",
+    );
+    assert!(long.contains("time: about 7.00 min") && long.contains("writes: 300 MiB a round"), "{long}");
+    assert!(long.contains("as much as storage takes"), "{long}");
+}
+
+#[test]
+fn the_report_names_the_target_and_says_what_a_workload_did_not_promise_or_hold() {
+    let space = Workspace::with_lab(
+        "rounds = 2\nchunk = '4KiB'\n[fixtures]\ntree = { size = '8KiB', files = 3 }\n[arms]\n\
+        plain = { work = 'write' }\nranged = { work = 'write', target = 'written', sync_call = 'sync-file-range' }\n\
+        again = { work = 'write', target = 'reserved', pattern = 'random', reads = 3 }\nrushed = { rate = 1e9 }\nnames = { work = 'stat' }",
+    );
+    let summary = space.labrun(&["lab.toml", "--json"]).exits(0).json();
+    for (kind, arm) in
+        [("not-durable", "ranged"), ("wrote-again", "again"), ("rate-not-held", "rushed"), ("names-cached", "names")]
+    {
+        let caveat = summary["caveats"].as_array().unwrap().iter().find(|caveat| caveat["kind"] == kind);
+        assert_eq!(caveat.map(|caveat| &caveat["arms"]), Some(&json!([arm])), "{kind}");
+    }
+    let report = std::fs::read_to_string(space.only_run().join("report.md")).unwrap();
+    let arms =
+        Vec::from_iter(report.lines().filter(|line| line.starts_with('|') && line.contains("target"))).join("\n");
+    assert!(["new", "reserved", "written"].iter().all(|target| arms.contains(target)), "{report}");
 }

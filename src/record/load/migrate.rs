@@ -7,6 +7,7 @@ pub fn from_format_1(header: &mut Value) {
         for case in items(scenario.get_mut("cases")) {
             if let Some(Value::Object(settings)) = case.get_mut("settings") {
                 flatten_code(settings);
+                name_the_writes(settings);
             }
         }
     }
@@ -28,5 +29,17 @@ fn flatten_code(settings: &mut Map<String, Value>) {
     } else {
         settings.extend(["command", "shell", "answer"].map(|key| (key.to_owned(), code[key].clone())));
         settings.insert("timer".into(), json!(if code["self_timed"] == true { "self" } else { "process" }));
+    }
+}
+
+/// In format 1 every output was a new file, and plain writes went by the name of `read`.
+fn name_the_writes(settings: &mut Map<String, Value>) {
+    let is = |key, word: &str| settings.get(key).is_some_and(|value| value == word);
+    let (writes, copies, is_plain) = (is("work", "write"), is("work", "copy"), is("method", "read"));
+    if settings.contains_key("method") && (writes || copies) {
+        settings.insert("target".into(), json!("new"));
+    }
+    if writes && is_plain {
+        settings.insert("method".into(), json!("write"));
     }
 }

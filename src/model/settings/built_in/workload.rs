@@ -1,7 +1,7 @@
 //! A case's job as a whole, and what follows from it without running anything.
 
 use crate::model::{BuiltIn, CallKind, Carrier, Pattern, SyncCall, SyncMode, Target, Work};
-use crate::units::{Bytes, MIB};
+use crate::units::{Bytes, MIB, Nanos};
 use serde::{Deserialize, Serialize};
 
 /// The bytes that labrun writes repeat no sooner than this, which is beyond the reach of any file system's compression.
@@ -18,8 +18,8 @@ pub struct Workload {
     pub how: BuiltIn,
 }
 
-/// The files that a workload is given. Without a fixture, one empty file.
-#[derive(Clone, Copy, Debug)]
+/// The files that a workload is given. The default is no fixture.
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Extent {
     pub files: u64,
     pub bytes: Bytes,
@@ -109,6 +109,19 @@ impl Workload {
     /// Writes take their buffers in turn. With twice `depth` of them, a slow write seldom holds up a later one.
     pub fn least_write_buffers(&self) -> u64 {
         self.how.depth.map_or(1, |depth| 2 * u64::from(depth) - 1)
+    }
+
+    /// How long a sample lasts, where its `duration` or its `rate` says.
+    pub fn set_time(&self, extent: Extent) -> Option<Nanos> {
+        let files = extent.files.max(1);
+        let operations = match self.how.chunk {
+            Some(chunk) => {
+                let chunks = self.part_of(extent.bytes.0 / files).div_ceil(chunk.0);
+                self.how.reads.unwrap_or(chunks).saturating_mul(files)
+            }
+            None => self.how.reads.unwrap_or(files),
+        };
+        self.how.duration.or(self.how.rate.map(|rate| Nanos((operations as f64 / rate * 1e9) as u64)))
     }
 
     pub fn writing(&self, extent: Extent) -> Writing {

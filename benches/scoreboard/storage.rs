@@ -1,0 +1,40 @@
+//! Storage workloads beside fio. Each claim is run alone, so that its two sides take turns with nothing in between.
+
+use crate::board::{Board, at_most, number};
+use crate::peers::{self, items};
+use anyhow::{Context, Result};
+use serde_json::Value;
+use std::collections::BTreeSet;
+
+pub const LABS: [&str; 5] = ["storage-reads", "writes", "logs", "warm-loads", "metadata"];
+
+pub fn measure(board: &Board, lab: &str) -> Result<()> {
+    let plan = board.json(&format!("labrun check peers/{lab}.toml --json"))?;
+    let cases = &plan["experiment"]["scenarios"][0]["cases"];
+    for (index, claim) in items(&plan["claims"]).enumerate() {
+        let sides = items(&claim["pairs"]).flat_map(|pair| [&pair["first"], &pair["second"]]);
+        let arms: BTreeSet<&str> = sides.filter_map(|side| cases[side.as_u64()? as usize]["arm"].as_str()).collect();
+        let only: String = arms.iter().map(|arm| format!(" --only {arm}")).collect();
+        let summary = board.json(&format!("labrun peers/{lab}.toml --json{only}"))?;
+        peers::claim_row(&summary, &summary["claims"][index])?;
+    }
+    Ok(())
+}
+
+pub fn measure_pace(board: &Board) -> Result<()> {
+    let summary = board.json("labrun peers/pace.toml --json")?;
+    let cases = || items(&summary["scenarios"][0]["cases"]);
+    let figure = |case: &Value, measure: &str| number(&case["measures"][measure]["value"]);
+    let mut worst: f64 = 0.0;
+    for case in cases().filter(|case| case["arm"] == "paced") {
+        worst = worst.max((figure(case, "ops")? / 5000.0 - 1.0).abs());
+    }
+    at_most("Error of a paced rate, the worst of read, aio and io-uring", worst * 100.0, 1.0, "%");
+    let [own, fio] = ["random", "fio"].map(|arm| cases().find(|case| case["arm"] == arm).context("no such arm"));
+    let (own, fio) = (own?, fio?);
+    for rank in ["p50", "p99"] {
+        let difference = figure(own, rank)? * 1e6 / number(&fio["metrics"][format!("{rank}_us")]["p50"])? - 1.0;
+        at_most(&format!("Difference from fio's {rank} of random direct reads"), difference.abs() * 100.0, 10.0, "%");
+    }
+    Ok(())
+}

@@ -1,0 +1,43 @@
+//! What a reader must know of a built-in storage workload: what it met twice, what it promised, and whether it kept pace.
+
+use super::{CaveatKind, Examined, Found};
+use crate::model::{CacheState, Measured, SyncCall, Target, Workload};
+use crate::stats::median;
+
+/// A paced arm that falls further short than this has not held its rate.
+const RATE_HELD: f64 = 0.99;
+
+impl Examined<'_> {
+    pub(super) fn workload(&self, index: usize, found: &mut Found) {
+        let case = &self.plan.cases[index];
+        let Some(workload) = case.settings.workload().filter(|_| !case.settings.is_own_code()) else { return };
+        let samples: Vec<&Measured> = self.rounds.timed[index].iter().filter_map(|it| it.measured.as_ref()).collect();
+        let is_fresh = matches!(workload.how.target, Some(Target::New | Target::Reserved));
+        let (traits, is_cold) = (workload.work.traits(), case.settings.cache == Some(CacheState::Cold));
+        let reads_cold = is_cold && traits.reads && !traits.writes && !workload.direct;
+        let kinds = [
+            (CaveatKind::NotDurable, workload.sync_call() == Some(SyncCall::SyncFileRange)),
+            (CaveatKind::WroteAgain, is_fresh && samples.iter().any(|sample| self.writes_again(&workload, sample))),
+            (CaveatKind::NamesCached, workload.work.is_metadata()),
+            (CaveatKind::ReadAgain, reads_cold && samples.iter().any(|sample| sample.first_read_bytes.is_some())),
+        ];
+        for (kind, _) in kinds.into_iter().filter(|(_, applies)| *applies) {
+            found.add_for(kind, self.plan, &self.result.cases[index]);
+        }
+        if let Some(rate) = workload.how.rate {
+            let held = |sample: &&Measured| sample.operations.unwrap_or(0) as f64 / sample.elapsed_ns.seconds() / rate;
+            let missed: Vec<f64> = samples.iter().map(held).filter(|held| *held < RATE_HELD).collect();
+            // One stall at the very end of one sample shows in the latency, and says nothing of the rate.
+            if missed.len() * 4 > samples.len() {
+                found.add_for(CaveatKind::RateNotHeld, self.plan, &self.result.cases[index]);
+                found.add_in(CaveatKind::RateNotHeld, self.plan, median(missed).map(|held| 1.0 - held));
+            }
+        }
+    }
+
+    fn writes_again(&self, workload: &Workload, sample: &Measured) -> bool {
+        let (files, bytes) = self.facts.map_or((1, 0), |facts| (facts.files.max(1), facts.bytes.0));
+        let room = if workload.length.is_some() { workload.part_of(0).saturating_mul(files) } else { bytes };
+        workload.how.draws_with_replacement() || sample.bytes.is_some_and(|written| written.0 > room)
+    }
+}
