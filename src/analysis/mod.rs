@@ -25,7 +25,7 @@ pub use shares::{Limit, TimeShares};
 pub use summary::*;
 
 use crate::model::{Case, Measure, Param, Sample, Scenario};
-use crate::record::{FORMAT, Record, Rounds};
+use crate::record::{Record, Rounds};
 use crate::stats::{BLOCKS_NEEDED, Series};
 use figure::Wanted;
 
@@ -39,7 +39,7 @@ pub fn summarize(record: &Record) -> Summary {
     let wanted = Wanted { named: &named_measures, metrics: &record.words().metrics, confidence: &confidence };
     let scenarios = both().map(|(scenario, rounds)| summarize_scenario(record, scenario, rounds, &wanted)).collect();
     let mut summary = Summary {
-        format: FORMAT,
+        format: record.header.format,
         complete: rounds.iter().all(|rounds| rounds.ending.is_some()),
         margin: experiment.rules.margin,
         interval_level: confidence.level(),

@@ -122,8 +122,11 @@ pub fn percent(fraction: f64) -> String {
     }
 }
 
-/// The ends of an interval, never narrower than it is.
+/// The ends of an interval, never narrower than it is. One with no width is just its value.
 pub fn outward(interval: Interval) -> (String, String) {
+    if interval.low == interval.high && interval.low.is_finite() {
+        return (number(interval.low), number(interval.high));
+    }
     let rounded = |value: f64, round: fn(f64) -> f64| {
         if !value.is_normal() {
             return if value == f64::INFINITY { "∞".into() } else { number(value) };

@@ -25,9 +25,10 @@ impl Gauge {
         let cases: Vec<&CaseSummary> = view.timed(scenario).into_iter().map(|case| view.case(scenario, case)).collect();
         let measure = &view.summary.scenarios[scenario].measure;
         let is_chosen = view.header.plan.experiment.rules.measure.as_ref() == Some(measure);
-        let same_bytes = cases.windows(2).all(|pair| pair[0].bytes == pair[1].bytes);
+        let same_amount = cases.windows(2).all(|pair| pair[0].bytes == pair[1].bytes);
         match measure {
-            Measure::Time if same_bytes && !is_chosen => Gauge::of_speed(&cases),
+            Measure::Time if same_amount && !is_chosen => Gauge::of_speed(&cases),
+            Measure::Throughput if !is_chosen => Gauge::of_speed(&cases),
             _ => Gauge::new(measure, cases),
         }
     }
@@ -35,8 +36,12 @@ impl Gauge {
     /// A rate where every case has one, and otherwise time.
     pub fn of_speed(cases: &[&CaseSummary]) -> Gauge {
         let all_have = |measure| !cases.is_empty() && cases.iter().all(|case| case.measures.get(measure).is_ok());
-        let same_job =
-            cases.windows(2).all(|pair| pair[0].bytes == pair[1].bytes && pair[0].operations == pair[1].operations);
+        // Operations say as much as bytes only where they are all of one size.
+        let size = |case: &CaseSummary| Some(case.bytes_per_second? / case.operations_per_second?);
+        let same_job = cases.windows(2).all(|pair| match (size(pair[0]), size(pair[1])) {
+            (Some(first), Some(second)) => (first / second - 1.0).abs() < 0.01,
+            (first, second) => first == second,
+        });
         let measure = if same_job && all_have(&Measure::Ops) && cases.iter().all(|case| case.is_about_operations) {
             Measure::Ops
         } else if all_have(&Measure::Throughput) {

@@ -71,7 +71,9 @@ fn throughput_goes_only_to_work_that_is_proven() {
         amend(&mut record, 0, |measured| measured.cloned = cloned);
         summarize(&record).cases().map(|case| case.bytes_per_second.is_some()).collect::<Vec<_>>()
     };
-    assert_eq!(has_throughput(Check::Agreement, false), [true, true]);
+    assert_eq!(has_throughput(Check::Reference, false), [true, true]);
+    assert_eq!(has_throughput(Check::Agreement, false), [true, false]);
+    assert_eq!(has_throughput(Check::Expected, false), [true, false]);
     assert_eq!(has_throughput(Check::Itself, false), [true, false]);
     assert_eq!(has_throughput(Check::Unchecked, false), [true, false]);
     assert_eq!(has_throughput(Check::Source, true), [false, true]);
@@ -132,7 +134,7 @@ fn a_caveat_appears_only_where_it_applies() {
         ("hidden-residency", |record| record.samples[0].cache.as_mut().unwrap().resident_before = None),
         ("unchecked", |record| record.samples.iter_mut().for_each(|sample| sample.check = Some(Check::Unchecked))),
         ("fell-back", |record| amend(record, 1, |measured| measured.fell_back = true)),
-        ("unequal-bytes", |record| amend(record, 1, |measured| measured.bytes = Some(Bytes(1)))),
+        ("unequal-bytes", |record| amend(record, 1, |measured| measured.bytes = Some(Bytes(0)))),
         ("scatter", |record| {
             let odd = record.samples.iter_mut().filter(|sample| sample.case == 1 && sample.round % 2 == 1);
             odd.for_each(|sample| sample.measured.as_mut().unwrap().elapsed_ns.0 *= 2);

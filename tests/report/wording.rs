@@ -85,7 +85,8 @@ fn clones_fallbacks_and_touched_pages_are_labelled() {
 
 #[test]
 fn random_reads_show_iops_latency_and_what_was_fetched() {
-    let mut record = race(&[10.0, 20.0], 20, 0.0);
+    let lab = "pattern = 'random'\n[fixtures]\ndata = { size = '64MiB' }\n[arms]\na = {}\nb = {}";
+    let mut record = Script { noise: 0.0, ..script(lab) }.timed(|_, case| if case.arm == "a" { 10.0 } else { 20.0 });
     amend(&mut record, 0, |measured| {
         measured.operations = Some(2000);
         measured.storage_read_bytes = measured.bytes.map(|bytes| labrun::units::Bytes(bytes.0 * 32));
@@ -95,7 +96,7 @@ fn random_reads_show_iops_latency_and_what_was_fetched() {
     let latency = Latency { calls: 2000, p50_ns, p90_ns, p99_ns, p999_ns, max_ns };
     extra(&mut record, 0, Kind::Latency, |line| line.measured.as_mut().unwrap().latency = Some(latency));
     let body = rendered(&record).body;
-    for part in ["| 200,000 |", "| 2,000 | 20.0 | 30.0 | 90.0 | 400 | 2,000 |", "| 32.0 |", "| 5,000 | 500,000 |"] {
+    for part in ["| 200,000 |", "| 2,000 | 20.0 | 30.0 | 90.0 | too few calls | 2,000 |", "| 32.0 |", "| 5,000 |"] {
         assert_says(&body, part);
     }
 }

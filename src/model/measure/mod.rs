@@ -318,7 +318,7 @@ impl Effort {
         let mut effort = Effort::default();
         for measure in measures {
             effort.time_calls |= matches!(measure, Measure::Percentile(_));
-            effort.watch_memory |= *measure == Measure::AnonymousMemory;
+            effort.watch_memory |= matches!(measure, Measure::Memory | Measure::AnonymousMemory);
         }
         effort
     }

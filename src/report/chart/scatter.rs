@@ -93,6 +93,7 @@ impl ScatterChart {
     }
 
     /// For each dot, the first place beside it that covers no dot and no other label.
+    /// Above and below come first, since an interval may run through the places at its sides.
     fn labels(&self) -> Vec<Option<Patch>> {
         let across = self.frame().across;
         let centres: Vec<(i32, i32)> =
@@ -121,13 +122,13 @@ fn places_beside((x, y): (i32, i32), width: i32) -> [Patch; 8] {
     let (above, level, below) = (y - RADIUS - LABEL_HEIGHT, y - LABEL_HEIGHT / 2, y + RADIUS + 1);
     [
         (x, above),
-        (right, level),
-        (left, level),
+        (middle, above),
         (x - width, below),
+        (middle, below),
         (x, below),
         (x - width, above),
-        (middle, above),
-        (middle, below),
+        (right, level),
+        (left, level),
     ]
     .map(|(left, top)| Patch { left, top, width, height: LABEL_HEIGHT })
 }

@@ -38,8 +38,8 @@ pub fn tradeoff(subject: &Subject) -> Option<Chart> {
     let joined = x.better().zip(y.better()).map(|(x, y)| frontier(&dots, x, y)).unwrap_or_default();
     let is_telling = dots.len() > 2 && joined.len() > 1;
     let chart = ScatterChart {
-        x: axis(subject, &across, dots.iter().map(|dot| dot.x).collect()),
-        y: axis(subject, &up, dots.iter().map(|dot| dot.y).collect()),
+        x: axis(subject, &across, dots.iter().flat_map(|dot| reach(dot.x, dot.x_interval)).collect()),
+        y: axis(subject, &up, dots.iter().flat_map(|dot| reach(dot.y, dot.y_interval)).collect()),
         dots,
         joined,
     };
@@ -51,6 +51,12 @@ pub fn tradeoff(subject: &Subject) -> Option<Chart> {
     };
     let heading = subject.heading(Kind::Tradeoff, values);
     Some(Chart { svg: chart.svg(&heading), title: heading.title, is_telling })
+}
+
+/// The values that an axis must have room for. A very wide interval is cut off, or it would squeeze all the dots.
+fn reach(value: f64, interval: Option<(f64, f64)>) -> [f64; 2] {
+    let (low, high) = interval.unwrap_or((value, value));
+    [low.max(value - value.abs() / 2.0), high.min(value + value.abs())]
 }
 
 fn axis(subject: &Subject, gauge: &Gauge, values: Vec<f64>) -> Axis {

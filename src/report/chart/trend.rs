@@ -134,7 +134,10 @@ fn vertical(subject: &Subject, title: String, lines: &[Line], measure: &Measure)
 pub fn timeline(subject: &Subject) -> Option<Chart> {
     let summary = &subject.view.summary;
     let (outcome, cases) = (&summary.scenarios[subject.scenario], thinned(&subject.cases, MOST_LINES / 2));
-    let gauge = Gauge::new(subject.measure(), cases.iter().map(|case| subject.case(*case)));
+    let gauge = Gauge::new(
+        subject.choice.measure.as_ref().unwrap_or(&outcome.speed),
+        cases.iter().map(|case| subject.case(*case)),
+    );
     let dots = MOST_DOTS / cases.len();
     let taken = subject.summaries().flat_map(|case| case.series.points()).map(|point| point.round);
     let rounds = Vec::from_iter(BTreeSet::from_iter(taken));

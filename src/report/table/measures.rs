@@ -42,7 +42,8 @@ pub fn latency(view: &View, scenario: usize) -> Grid {
             .map(|it| (it.value, it.interval()))
     };
     let quickest = rows.iter().map(|row| figure(row, Rank::P50).map_or(row.max.seconds(), |(value, _)| value));
-    let unit = Unit::of_times(quickest.reduce(f64::min));
+    // The tail is many times the median, so the unit is the larger one that still shows that as 0.1.
+    let unit = Unit::of_times(quickest.reduce(f64::min).map(|seconds| seconds * 10.0));
     let mut grid = Grid::default();
     grid.words(language.word("column.case"), rows.iter().map(|row| name(view, scenario, row.index)));
     if rows.iter().any(|row| row.kind != CallKind::Operation) {

@@ -13,7 +13,7 @@ pub use grid::Grid;
 use super::language::Language;
 use super::view::{MOST_ROWS, View};
 use crate::analysis::CaseSummary;
-use crate::model::Measure;
+use crate::model::{Measure, Origin};
 use minijinja::{Value, context};
 use strum::{Display, VariantArray};
 
@@ -58,7 +58,23 @@ pub fn table(view: &View, kind: Kind, scenario: usize, measure: Option<&Measure>
         Kind::Machine => (run::machine(view), 0),
     };
     let rest = (rows > MOST_ROWS).then(|| view.markdown.say("more", context! { count => rows - MOST_ROWS }));
-    grid.says_anything().then(|| format!("{grid}\n{}", rest.unwrap_or_default()).trim_end().to_owned())
+    let grounds = if kind == Kind::Results { unchecked_throughputs(view, scenario) } else { Vec::new() };
+    let below = Vec::from_iter(rest.into_iter().chain(grounds)).join(" ");
+    grid.says_anything().then(|| format!("{grid}\n{below}").trim_end().to_owned())
+}
+
+/// A sentence for each ground of a throughput that labrun neither counted nor checked.
+fn unchecked_throughputs(view: &View, scenario: usize) -> Vec<String> {
+    let language = &view.markdown;
+    let sentence = |origin: Origin| {
+        let rests_on_it = |case: &usize| {
+            view.case(scenario, *case).measures.get(&Measure::Throughput).is_ok_and(|figure| figure.source == origin)
+        };
+        let cases: Vec<usize> = view.timed(scenario).into_iter().filter(rests_on_it).collect();
+        let names = language.list(view.names(language, scenario, &cases));
+        (!cases.is_empty()).then(|| language.say(&format!("gauge.{origin}"), context! { names }))
+    };
+    [Origin::Declared, Origin::Reported].into_iter().filter_map(sentence).collect()
 }
 
 /// Those that the lab names, but for the one whose verdicts are in the table of results.
