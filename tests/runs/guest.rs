@@ -94,3 +94,34 @@ fn a_run_on_linux_6_1_has_true_cache_states_and_the_same_fixtures_as_here() {
     let hashes = |evidence: &str| space.shell(&format!("grep blake3 {evidence}/lab/*/run.json")).exits(0).stdout;
     assert_eq!(hashes("after/evidence"), hashes("evidence"));
 }
+
+#[test]
+#[ignore = "needs QEMU and .ci/aarch64"]
+fn on_aarch64_fixtures_have_the_same_hashes_and_works_the_same_answers() {
+    let space = Workspace::with_lab(
+        "rounds = 1\nwarmup = 0\nwork = ['byte-sum', 'xor', 'touch', 'count-lines', 'f64-sum', 'xxh3', 'sha256', 'blake3']
+         [fixtures]\ndata = { size = 200003, content = 'f64' }
+         [arms]\nread = { chunk = 5000, cache = 'cold' }\nmmap = { method = 'mmap' }\nring = { method = 'io-uring', direct = true }",
+    );
+    space.write(
+        "contents.toml",
+        "[fixtures]\nd = { size = '2100kB', content = ['random', 'text', 'csv', 'zeros', 'f64'] }
+         tree = { size = 10, files = 3 }\n[arms]\na = {}",
+    );
+    let script =
+        "labrun fixtures contents.toml made > hashes; rm -r made; labrun lab.toml --json > summary; uname -m > machine";
+    space.write("script", script);
+    let guest = format!("'{PROJECT}/target/guest/aarch64'");
+    space
+        .shell(&format!("ARCH=aarch64 '{PROJECT}/tests/runs/guest.sh' {guest}/labrun {guest}/vmlinuz . 512M"))
+        .exits(0);
+    space.shell(&script.replace("labrun ", "$LABRUN ")).exits(0);
+
+    assert_eq!(summary(&space, "machine").stdout, "aarch64\n");
+    assert_eq!(summary(&space, "hashes").stdout, space.shell("cat hashes").stdout);
+    let (there, here) = (summary(&space, "summary").cases(), space.shell("cat summary").cases());
+    assert_eq!((there.len(), here.len()), (24, 24));
+    for (there, here) in there.iter().zip(&here) {
+        assert!(there["status"] == "ok" && there["answer"] == here["answer"], "{there}\n{here}");
+    }
+}
