@@ -3,6 +3,7 @@
 mod claims;
 mod code;
 mod files;
+pub mod fio;
 mod fixtures;
 mod kept;
 mod keys;

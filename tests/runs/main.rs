@@ -10,6 +10,7 @@ mod evidence;
 mod fairness;
 mod faults;
 mod file_systems;
+mod fio;
 mod fixtures;
 mod functions;
 mod guest;
