@@ -1,5 +1,8 @@
 //! Commands that look as if they did their work, and those that only look as if they did not.
 
+mod steps;
+mod time;
+
 use crate::workspace::Workspace;
 
 const TEXT: &str = "[fixtures]\ndata = { size = '4KiB', content = 'text' }\n";
@@ -116,4 +119,51 @@ fn a_lab_with_bare_carriage_returns_is_told_so() {
     for lab in ["title = 'a'\r[arms]\ra = { command = 'true' }\r", "# note\r[arms]\ra = { command = 'true' }"] {
         Workspace::with_lab(lab).labrun(&["check", "lab.toml"]).exits(2).says("carriage return");
     }
+}
+
+#[test]
+fn a_folder_whose_name_is_not_utf8_is_named_as_the_cause() {
+    let space = Workspace::with_lab("[arms]\na = { command = 'true' }");
+    space.shell(r#"odd=$(printf 'caf\351'); mkdir $odd; cp lab.toml $odd; ln -s $odd link"#).exits(0);
+    space.shell("$LABRUN caf*/lab.toml").exits(2).says(r#"caf\xE9" is not UTF-8"#);
+    space.shell("cd caf*; $LABRUN time true").exits(2).says("is not UTF-8");
+    space.shell("$LABRUN lab.toml --scratch link/below").exits(1).says("link/below").says("not UTF-8");
+}
+
+#[test]
+#[ignore = "needs script, of util-linux"]
+fn a_command_that_reads_the_terminal_fails_at_once_and_its_daemon_is_ended() {
+    let space = Workspace::with_lab(
+        "timeout = '60s'\n[arms]\nasks = { command = 'setsid sleep 600 & read word < /dev/tty', shell = true }",
+    );
+    let ran = space.shell("script -qec '$LABRUN lab.toml --json > out' /dev/null > /dev/null || cat out");
+    ran.ended("asks", "failed", "it wants a terminal");
+    assert_eq!(space.processes(), 0);
+}
+
+#[test]
+#[ignore = "needs python3"]
+fn helpers_that_end_with_their_parent_and_a_stage_that_python_finds_closed_are_no_failure() {
+    let space = Workspace::with_lab(
+        r#"
+        [arms]
+        pool   = { command = "python3 pool.py" }
+        closed = { command = "python3 -c 'while True: print(1)' | head -n1", shell = true }
+        "#,
+    );
+    space.write(
+        "pool.py",
+        "import multiprocessing\nif __name__ == '__main__':\n    \
+         with multiprocessing.get_context('forkserver').Pool(1) as pool:\n        pool.map(abs, [1])\n",
+    );
+    space.labrun(&["lab.toml", "--rounds", "1"]).exits(0);
+}
+
+#[test]
+fn the_memory_of_a_pipe_is_that_of_its_stages_together() {
+    // Each `dd` fills its buffer, and then waits for a reader that takes its time.
+    let hold = "dd if=/dev/zero bs=40M count=1 | { head -c1; sleep 0.5; }";
+    let space = Workspace::with_lab(&format!("shell = true\n[arms]\ntwo = {{ command = '{hold} & {hold}; wait' }}"));
+    let ran = space.labrun(&["lab.toml", "--json", "--rounds", "1"]).exits(0);
+    assert!((80..100).contains(&(ran.ok("two")["peak_rss_bytes"].as_u64().unwrap() >> 20)));
 }

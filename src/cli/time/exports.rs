@@ -4,7 +4,7 @@ use super::hyperfine::{Export, Schema};
 use crate::cli::print;
 use crate::model::command::Values;
 use crate::record::{Folder, Record};
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
@@ -60,7 +60,10 @@ impl Exports {
         let schema = if self.export_schema == 1 { Schema::One } else { Schema::Two };
         let deliver = |path: &Option<PathBuf>, text: String| match path {
             Some(path) if is_standard_output(path) => print::out(text),
-            Some(path) => print::to_file(path, &text),
+            Some(path) if std::env::var_os("GITHUB_STEP_SUMMARY").is_some_and(|summary| summary == *path) => {
+                print::to_file(path, &text)
+            }
+            Some(path) => std::fs::write(path, text).with_context(|| format!("cannot write {}", path.display())),
             None => Ok(()),
         };
         deliver(&self.export_markdown, export.markdown())?;

@@ -49,6 +49,7 @@ impl Attempt<'_, '_> {
                 None => self.task()?,
             };
             self.run_task(task, Kind::Timed)?;
+            self.run_after()?;
             output::clear(&self.out).map_err(Fault::own)?;
         }
         Ok(())
