@@ -71,7 +71,7 @@ pub fn run(Args { run, yes, mut flags }: Args) -> Outcome {
 /// The lab's files, with its words and claims as last edited.
 fn kept_files(record: &Record) -> Result<LabFiles> {
     let header = &record.header;
-    let is_needed = |name: &&String| Some(*name) != header.plan.words.notes.as_ref();
+    let is_needed = |name: &&String| header.plan.words.prose().all(|prose| prose != *name);
     if let Some(name) = header.lab_files.iter().filter(is_needed).find(|name| !record.lab_files.contains_key(*name)) {
         bail!("cannot run the lab again: {LAB_DIR}/{name} is missing, unreadable or a link");
     }
@@ -133,7 +133,8 @@ fn what_it_runs(lab: &Lab, kept_in: &Path) -> String {
     let own = || experiment.cases().filter_map(|case| case.settings.own_code());
     let params = own().flat_map(|own| &own.params).map(|(name, value)| format!("{name} = {}", as_text(value)));
     let env = own().flat_map(|own| &own.env).map(|(name, value)| format!("{name}={value}"));
-    let files = lab.files.keys().filter(|name| **name != lab.file && Some(*name) != lab.plan.words.notes.as_ref());
+    let files =
+        lab.files.keys().filter(|name| **name != lab.file && lab.plan.words.prose().all(|prose| prose != *name));
     let sections = [
         ("This lab runs these commands, with your rights:".to_owned(), experiment.commands()),
         ("with these parameters:".to_owned(), params.collect::<BTreeSet<_>>().into_iter().collect()),

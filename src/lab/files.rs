@@ -14,7 +14,8 @@ use crate::model::Plan;
 use crate::model::command::{as_text, fill, possible_names};
 use crate::record::LabFiles;
 use crate::units::{Bytes, MIB};
-use std::collections::{BTreeSet, HashMap};
+use imports::Role;
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Component, Path, PathBuf};
 
 const MAX_TOTAL: u64 = 16 * MIB;
@@ -27,11 +28,16 @@ struct Gatherer<'a> {
     /// Where each came from.
     sources: HashMap<String, PathBuf>,
     room: u64,
+    /// The name of each function that the lab calls.
+    called: HashSet<String>,
 }
 
 /// Also rewrites the plan's `notes` and `intro` to the names that they are kept under.
 pub fn gather(dir: &Path, keyed: &Keyed, groups: &[Vec<Axis>], plan: &mut Plan) -> Checked<LabFiles> {
-    let mut gatherer = Gatherer { dir, files: LabFiles::new(), sources: HashMap::new(), room: MAX_TOTAL };
+    let choices: Vec<&Choice> = groups.iter().flatten().flatten().collect();
+    let called =
+        choices.iter().filter_map(|choice| Some(choice.param.written.rsplit_once(':')?.1.trim().to_owned())).collect();
+    let mut gatherer = Gatherer { dir, files: LabFiles::new(), sources: HashMap::new(), room: MAX_TOTAL, called };
     for (prose, key) in [(&mut plan.words.notes, lab::NOTES), (&mut plan.words.intro, lab::INTRO)] {
         if let Some((path, entry)) = prose.as_mut().zip(keyed.entry(key)) {
             *path = gatherer.keep(Path::new(path), entry.node.at)?;
@@ -40,7 +46,6 @@ pub fn gather(dir: &Path, keyed: &Keyed, groups: &[Vec<Axis>], plan: &mut Plan) 
     for item in keyed.entry(lab::INCLUDE).map_or(&[][..], |include| include.node.items()) {
         gatherer.include(item.text("include")?.trim(), item.at)?;
     }
-    let choices: Vec<&Choice> = groups.iter().flatten().flatten().collect();
     functions::keep_and_check(&mut gatherer, &choices, plan)?;
     for script in commands(plan).iter().flat_map(|command| scripts::run_by(command, dir)) {
         if is_inside(&script) {
@@ -141,7 +146,12 @@ impl Gatherer<'_> {
         while let Some(path) = waiting.pop() {
             let name = self.keep(&path, at)?;
             let source = String::from_utf8_lossy(&self.files[&name]).into_owned();
-            for drawn in imports::candidates(&path, &source, script, is_main && path == script) {
+            let role = match (path == script, is_main) {
+                (true, true) => Role::Main,
+                (true, false) => Role::Entry(&self.called),
+                (false, _) => Role::Module,
+            };
+            for drawn in imports::candidates(&path, &source, script, role) {
                 let drawn = without_detours(&drawn);
                 let is_near = is_inside(&drawn)
                     || script.parent().is_some_and(|folder| !is_inside(script) && drawn.starts_with(folder));

@@ -62,22 +62,18 @@ impl Scrubber {
 
     /// For what programs and the kernel printed: every known secret, place and name goes, and only the end of a long text stays.
     pub fn captured(&self, text: &str) -> String {
-        let text = self
-            .names
-            .iter()
-            .fold(self.without_places(text), |text, (name, instead)| replace_whole(&text, name, instead));
+        // Secrets go first: one may hold a path or a name.
+        let text = self.without_places(&self.inherited.hide(text));
+        let text = self.names.iter().fold(text, |text, (name, instead)| replace_whole(&text, name, instead));
         text[text.ceil_char_boundary(text.len().saturating_sub(KEPT))..].to_owned()
     }
 
-    /// Secrets go too, and first: one may hold a path or a name.
     pub fn without_places(&self, text: &str) -> String {
-        self.places
-            .iter()
-            .fold(self.inherited.hide(text), |text, (place, instead)| replace_whole(&text, place, instead))
+        self.places.iter().fold(text.to_owned(), |text, (place, instead)| replace_whole(&text, place, instead))
     }
 
     pub fn has_hidden_a_name(text: &str) -> bool {
-        text.contains(HOST) || text.contains(USER)
+        text.contains(HOST) || text.contains(USER) || text.contains("<$")
     }
 
     fn homes(&self) -> impl Iterator<Item = &str> {

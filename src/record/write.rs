@@ -122,7 +122,10 @@ impl Recorder {
             *text = self.scrubber.captured(text);
         }
         if let Some(Measured { metrics, .. }) = &mut sample.measured {
-            *metrics = metrics.iter().map(|(name, value)| (self.scrubber.without_places(name), *value)).collect();
+            *metrics = metrics
+                .iter()
+                .map(|(name, value)| (self.scrubber.without_places(&self.scrubber.inherited.hide(name)), *value))
+                .collect();
         }
         append_line(&mut self.samples, &sample)
             .with_context(|| format!("cannot add a sample to {}", self.folder.path().display()))

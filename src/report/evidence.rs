@@ -3,7 +3,7 @@
 use super::language::Language;
 use super::view::View;
 use super::{answer, figures, wording};
-use crate::analysis::{ClaimSummary, PairSummary};
+use crate::analysis::{ClaimSummary, PairSummary, Ratio};
 use crate::model::{ClaimTest, ClaimVerdict};
 use minijinja::{Value, context};
 
@@ -22,15 +22,20 @@ pub fn evidence(view: &View, language: &Language, claim: &ClaimSummary) -> Strin
     let is_of_speed =
         pair.measure.is_speed() && matches!(claim.test, ClaimTest::Faster { .. } | ClaimTest::Same { .. });
     if let Some(second) = place.second.filter(|_| is_of_speed) {
+        // People say “27× slower”, and not “0.037× the speed”.
+        let is_behind = |speedup: &Ratio| speedup.high.is_some_and(|high| high < 1.0);
+        let behind =
+            pair.speedup.filter(is_behind).filter(|_| matches!(claim.test, ClaimTest::Faster { by } if by >= 1.0));
         let ratio = answer::ratio_values(
             view,
             language,
             &pair.measure,
             Some((place.scenario, [place.first, second])),
-            pair.speedup,
+            behind.map(|speedup| speedup.inverse()).or(pair.speedup),
         );
         let key = if pair.speedup.is_some() { "claim.measured" } else { "claim.unmeasured" };
-        return language.say(key, context! { ..values, ..ratio });
+        let values = context! { ..values, ..ratio };
+        return language.say(key, context! { behind => behind.is_some(), ..values });
     }
     language.say("by-measure.evidence", context! { finding => finding(view, language, pair), ..values })
 }

@@ -36,6 +36,9 @@ pub fn sentences(view: &View, language: &Language) -> Vec<String> {
 
 /// A sentence for the refuted claims, and one for the undecided.
 pub fn unmet_claims(view: &View, language: &Language) -> Vec<String> {
+    if !view.summary.has_timings() {
+        return Vec::new();
+    }
     let say = |verdict: ClaimVerdict| {
         let claims = view.summary.claims.iter().filter(|claim| claim.verdict == verdict);
         let quote = |text: &str| {
@@ -121,16 +124,19 @@ fn along(view: &View, language: &Language, sweep: &Sweep) -> Option<String> {
     }
 }
 
-/// The winner's edge at each end of a sweep, over the case that the answer measures it against.
+/// The winner's edge at each end of a sweep, over the case that the answer measures it against, if the two differ.
 fn edge(view: &View, language: &Language, ends: [usize; 2]) -> Value {
     let rival = yardstick(view, view.lead);
     let at = |scenario: usize| {
         let outcome = &view.summary.scenarios[scenario];
         let other = outcome.cases.iter().position(|case| case.id == view.case(view.lead, rival).id)?;
         let ratio = view.summary.ratio(scenario, outcome.winner?, other).filter(|ratio| ratio.estimate.is_normal())?;
-        Some(ratio_values(view, language, &outcome.measure, Some((scenario, [outcome.winner?, other])), Some(ratio)))
+        let pair = Some((scenario, [outcome.winner?, other]));
+        Some((ratio.interval()?, ratio_values(view, language, &outcome.measure, pair, Some(ratio))))
     };
-    context! { other => view.name(language, view.lead, rival), low_end => at(ends[0]), high_end => at(ends[1]) }
+    let differing = at(ends[0]).zip(at(ends[1])).filter(|((a, _), (b, _))| a.high < b.low || b.high < a.low);
+    let (low_end, high_end) = differing.map(|((_, low), (_, high))| (low, high)).unzip();
+    context! { other => view.name(language, view.lead, rival), low_end, high_end }
 }
 
 /// Where the lead's best cases are beaten, the nearest such scenario. Otherwise how widely its result holds.

@@ -112,7 +112,9 @@ fn browse(page: &Path, profile: &Path, flags: &[&str]) -> String {
 const PHONE: &str = r#"<iframe src="scan.html" style="width: 360px; height: 700px; border: 0" onload="
     const page = this.contentDocument, view = this.contentWindow;
     const drawn = [...page.images].filter(image => image.naturalWidth > 0).length;
-    const fits = page.documentElement.scrollWidth <= view.innerWidth;
+    const onScreen = cell => cell.getBoundingClientRect().right <= view.innerWidth;
+    const verdicts = [...page.querySelectorAll('td.verdict')];
+    const fits = page.documentElement.scrollWidth <= view.innerWidth && verdicts.length > 0 && verdicts.every(onScreen);
     const paper = view.getComputedStyle(page.body).backgroundColor;
     document.title = `${drawn} drawn, fits ${fits}, ${page.scripts.length} scripts, ${paper}`;
 "></iframe>"#;

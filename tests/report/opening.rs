@@ -41,9 +41,10 @@ fn a_sweep_opens_with_its_finding_and_says_where_the_winner_changes() {
     assert_says(&said, "n=10: old is 2.00× as fast as new");
     let said = answer(along_n("", [5.0, 2.0, 1.0, 0.1]));
     assert!(
-        said.ends_with("new wins at every n from 10 to 10000, and its lead over old goes from 2.00× to 100×."),
+        said.ends_with("new wins at every n tried, from 10 to 10000, and its lead over old goes from 2.00× to 100×."),
         "{said}"
     );
+    assert!(answer(along_n("", [5.0; 4])).ends_with("from 10 to 10000."));
     assert!(answer(along_n("", [5.0, 5.0, 10.0, 10.0])).starts_with("n=100: new is 2.00×"));
 }
 
@@ -87,7 +88,7 @@ fn an_interval_above_one_that_does_not_clear_the_margin_is_faster_but_perhaps_by
 #[test]
 fn a_case_that_is_usually_ahead_and_behind_on_average_is_no_winner_and_its_stalls_are_told() {
     for times in [&[10.0, 15.0][..], &[10.0, 15.0, 90.0]] {
-        let mut record = race(times, 100, 0.01);
+        let mut record = race(times, 100, 0.0);
         for sample in record.samples.iter_mut().filter(|sample| sample.case == 0 && sample.round % 5 == 0) {
             sample.measured.as_mut().unwrap().elapsed_ns = Nanos(200_000_000);
         }

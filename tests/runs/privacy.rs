@@ -65,6 +65,7 @@ fn a_python_arm_keeps_what_it_imports_and_nothing_that_it_only_mentions() {
         ("from helper import credentials", "helper.py "),
         ("import helper as credentials", "helper.py "),
         ("if __name__ == '__main__':\n    import credentials\nimport helper", "helper.py "),
+        ("def upload():\n    import credentials\ndef setup():\n    import helper", "helper.py "),
         ("if TYPE_CHECKING:\n    import credentials", ""),
         ("try: import os, helper\nexcept ImportError: pass", "helper.py "),
         ("from pkg import (\n    a,\n)", "pkg/__init__.py pkg/a.py pkg/b.py "),
@@ -93,8 +94,9 @@ fn a_variable_is_passed_unrecorded_and_an_inherited_secret_is_scrubbed() {
     let space = Workspace::with_lab(
         r#"shell = true
 versions = 'echo $MY_TOKEN'
+expect = 10
 [arms]
-passed = { command = 'test ${#PGPASSWORD} = 10 && echo $PGPASSWORD', answer = 'stdout', env = { PGPASSWORD = '{$WORD}' } }
+passed = { command = 'echo ${#PGPASSWORD}', answer = 'stdout', env = { PGPASSWORD = '{$WORD}' } }
 leaky = { command = 'echo "denied: $MY_TOKEN at $DATABASE_URL" >&2; false' }"#,
     );
     space.run().exits(1).says("WORD is not set");
@@ -112,4 +114,11 @@ fn the_question_before_a_rerun_shows_marks_that_reorder_text_as_signs() {
     space.run().exits(0);
     let ran = space.labrun(&["rerun", "lab"]).exits(2).says("true \u{fffd} \u{fffd} \u{fffd} x");
     assert!(!ran.stderr.contains(['\u{202e}', '\u{2066}', '\u{200f}']));
+}
+
+#[test]
+fn an_answer_is_checked_as_it_was_printed_and_recorded_without_its_secret() {
+    let space = Workspace::with_lab("[arms]\na = { command = 'echo {$WORD}', answer = 'stdout' }");
+    let mut command = space.command(&["lab.toml", "--json", "--rounds", "2", "--set", "expect=opensesame"]);
+    assert_eq!(Ran::from(command.env("WORD", "opensesame").output().unwrap()).ok("a")["answer"], "<$WORD>");
 }

@@ -1,16 +1,27 @@
 //! The files that a source file draws in: by Python's `import`, C's `#include "x"`, or Rust's `mod x;`.
 
 use super::syntax::Syntax;
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+/// How a Python file comes to run.
+#[derive(Clone, Copy)]
+pub enum Role<'a> {
+    Main,
+    /// It is imported, and functions of these names are called.
+    Entry(&'a HashSet<String>),
+    /// It is imported, and any function might be called.
+    Module,
+}
+
 /// Each place where a file that `text` draws in might be. `script` is the file that the program starts from.
-pub fn candidates(file: &Path, text: &str, script: &Path, is_main: bool) -> Vec<PathBuf> {
+pub fn candidates(file: &Path, text: &str, script: &Path, role: Role) -> Vec<PathBuf> {
     let Some(syntax) = Syntax::of(&file.to_string_lossy(), text) else { return Vec::new() };
     let code = syntax.bare(text.trim_start_matches('\u{feff}'));
     let (beside, root) = (folder(file), folder(script));
     match syntax {
         Syntax::Python => {
-            python_modules(&code, is_main).iter().flat_map(|module| python_files(module, beside, root)).collect()
+            python_modules(&code, role).iter().flat_map(|module| python_files(module, beside, root)).collect()
         }
         Syntax::C => code.lines().filter_map(included).map(|name| beside.join(name)).collect(),
         Syntax::Rust => {
@@ -45,16 +56,20 @@ fn declared_module(item: &str) -> Option<&str> {
 }
 
 /// The dotted names that are imported. In `from a import b`, `a.b` may be a module too.
-fn python_modules(code: &str, is_main: bool) -> Vec<String> {
+fn python_modules(code: &str, role: Role) -> Vec<String> {
     let mut modules = Vec::new();
     let mut skipped_below: Option<usize> = None;
+    let mut is_decorated = false;
     for line in logical_lines(code) {
         let statement = line.trim();
         let depth = line.len() - line.trim_start().len();
         if statement.is_empty() || skipped_below.is_some_and(|outer| depth > outer) {
             continue;
         }
-        skipped_below = never_runs(statement, is_main).then_some(depth);
+        let is_dead =
+            never_runs(statement, role) || depth == 0 && !is_decorated && is_never_called(statement, code, role);
+        is_decorated = statement.starts_with('@');
+        skipped_below = is_dead.then_some(depth);
         if skipped_below.is_none() {
             modules.extend(statement.split([';', ':']).flat_map(imported_by));
         }
@@ -77,13 +92,20 @@ fn logical_lines(code: &str) -> Vec<String> {
     lines
 }
 
-fn never_runs(statement: &str, is_main: bool) -> bool {
+/// It defines a function that neither the lab nor the rest of the file names.
+fn is_never_called(statement: &str, code: &str, role: Role) -> bool {
+    let Role::Entry(called) = role else { return false };
+    let Some((name, _)) = statement.strip_prefix("def ").and_then(|rest| rest.split_once('(')) else { return false };
+    name != "setup" && !called.contains(name) && code.matches(name).count() == 1 && !code.contains("globals()")
+}
+
+fn never_runs(statement: &str, role: Role) -> bool {
     let Some((condition, _)) = statement.strip_prefix("if ").and_then(|rest| rest.split_once(':')) else {
         return false;
     };
     let condition = condition.replace([' ', '"', '\''], "");
     ["False", "0", "TYPE_CHECKING", "typing.TYPE_CHECKING"].contains(&condition.as_str())
-        || condition == "__name__==__main__" && !is_main
+        || condition == "__name__==__main__" && !matches!(role, Role::Main)
 }
 
 fn imported_by(statement: &str) -> Vec<String> {

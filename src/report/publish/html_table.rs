@@ -52,7 +52,9 @@ fn table(alignments: &[Alignment], rows: &[Vec<Cell>]) -> String {
         let mut cells = body.iter().filter_map(|row| row.get(*column));
         alignments[*column] != Alignment::Right && cells.all(|cell| cell.text.chars().count() <= MOST_VERDICT_CHARS)
     };
-    let verdict = (1..alignments.len()).find(is_brief);
+    // It follows the figures, where there are any.
+    let first_figure = alignments.iter().position(|alignment| *alignment == Alignment::Right);
+    let verdict = (first_figure.unwrap_or(1).max(1)..alignments.len()).find(is_brief);
     let class = |column: usize| match alignments.get(column) {
         Some(Alignment::Right) => "figure",
         _ if Some(column) == verdict => "verdict",
