@@ -5,12 +5,17 @@ mod workload;
 
 use super::{CallCounter, CaseSummary, Limit, ScenarioSummary, Summary};
 use crate::model::{
-    CacheState, Check, Content, Kind, Measure, Scenario, Settings, Source, Status, Storage, SyncMode, Timer, Work,
+    CacheState, Check, Content, Kind, Measure, Measured, Scenario, Settings, Source, Status, Storage, SyncMode, Timer,
+    Work,
 };
 use crate::record::{FixtureFacts, Header, Record, Rounds};
+use crate::stats::median;
 use serde::Serialize;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use strum::{Display, VariantArray};
+
+/// Any first call may take this long, as its code is faulted in.
+const COLD_CODE_SECONDS: f64 = 100e-6;
 
 /// The gravest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Display, VariantArray)]
@@ -26,6 +31,7 @@ pub enum CaveatKind {
     Overlong,
     UnequalBytes,
     MixedTimers,
+    FirstCall,
     Cloned,
     FellBack,
     RateNotHeld,
@@ -208,6 +214,10 @@ impl Examined<'_> {
         for (kind, _) in of_arm.into_iter().filter(|(_, applies)| *applies) {
             found.add_for(kind, self.plan, case);
         }
+        if let Some(factor) = self.slow_first_call(index) {
+            found.add_for(CaveatKind::FirstCall, self.plan, case);
+            found.add_in(CaveatKind::FirstCall, self.plan, Some(factor));
+        }
         let reads_memory = settings.cache == Some(CacheState::Warm) && !settings.direct;
         let largest_cache = host.cpu_caches.iter().map(|cache| cache.bytes).max();
         if let Some((bytes, cache)) = self.facts.map(|facts| facts.bytes).zip(largest_cache)
@@ -217,6 +227,14 @@ impl Examined<'_> {
         {
             found.add_in(CaveatKind::CpuCache, self.plan, Some(cache.0 as f64));
         }
+    }
+
+    /// How many times as long as a later call a function's first one typically took, where that is far more.
+    fn slow_first_call(&self, index: usize) -> Option<f64> {
+        let measured = || self.rounds.timed[index].iter().filter_map(|sample| sample.measured.as_ref());
+        let first = median(measured().filter_map(|measured| Some(measured.first_call_ns?.seconds())))?;
+        let factor = median(measured().filter_map(Measured::first_call_factor))?;
+        (first >= COLD_CODE_SECONDS && factor >= Measured::SLOW_FIRST_CALL).then_some(factor)
     }
 
     /// What lies between the page cache and the medium, for a case that means to reach the medium.

@@ -241,7 +241,7 @@ impl Measured {
     /// The sample's time, which for a brief function is finer than `elapsed_ns`.
     pub fn seconds(&self) -> f64 {
         match self.batch {
-            Some(Batch { calls: calls @ 1.., elapsed_ns: total @ Nanos(1..) }) => total.seconds() / calls as f64,
+            Some(Batch { calls: calls @ 1.., elapsed_ns: total @ Nanos(1..), .. }) => total.seconds() / calls as f64,
             _ => self.elapsed_ns.seconds(),
         }
     }
@@ -261,6 +261,8 @@ pub struct BackgroundWork {
 pub struct Batch {
     pub calls: u64,
     pub elapsed_ns: Nanos,
+    #[serde(default)]
+    pub cpu_ns: Nanos,
 }
 
 /// How much was done in each equal step of a sample's time.

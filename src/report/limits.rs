@@ -31,6 +31,7 @@ pub fn caveat(view: &View, language: &Language, caveat: &Caveat) -> String {
         CaveatKind::CpuCache => Bytes(value as u64).to_string(),
         CaveatKind::OtherLoad => format!("{value:.1}"),
         CaveatKind::Scatter => format!("{:.1}×", (value * 10.0).floor() / 10.0),
+        CaveatKind::FirstCall => format!("{}×", figures::number(value)),
         CaveatKind::TooFewRounds => figures::count(value as u64),
         _ => figures::percent(value),
     });

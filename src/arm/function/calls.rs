@@ -118,7 +118,8 @@ impl<'a> Caller<'a> {
             elapsed_ns += freeing.elapsed_ns;
             spent.others.add(freeing.usage, 1);
         }
-        let batch = Batch { calls: count, elapsed_ns: Nanos(elapsed_ns.max(1)) };
+        let cpu_ns = Nanos((spent.others.user_ns + spent.others.system_ns).max(0) as u64);
+        let batch = Batch { calls: count, elapsed_ns: Nanos(elapsed_ns.max(1)), cpu_ns };
         fill_in(&mut measured, batch, spent);
         Ok(Called { measured: Measured { answer, metrics, ..measured }, left })
     }
@@ -150,10 +151,9 @@ fn ensure_same(earlier: Option<&str>, now: Option<&str>) -> Result<()> {
 fn fill_in(measured: &mut Measured, batch: Batch, spent: Totals) {
     let each = |total: u64| (total + batch.calls / 2) / batch.calls;
     let each_signed = |total: i64| each(total.max(0) as u64);
-    let Usage { user_ns, system_ns, minor_faults, major_faults, voluntary_switches, involuntary_switches } =
-        spent.others;
+    let Usage { system_ns, minor_faults, major_faults, voluntary_switches, involuntary_switches, .. } = spent.others;
     // The kernel splits other processes' time in ticks, which can leave one of the two parts below zero.
-    let cpu_ns = (user_ns + system_ns).max(0);
+    let cpu_ns = batch.cpu_ns.0 as i64;
     let system_ns = system_ns.clamp(0, cpu_ns);
     measured.batch = Some(batch);
     measured.elapsed_ns = Nanos(each(batch.elapsed_ns.0).max(1));

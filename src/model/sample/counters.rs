@@ -132,7 +132,11 @@ impl Measured {
     }
 
     pub fn cpu_seconds(&self) -> f64 {
-        self.user_ns.seconds() + self.system_ns.seconds()
+        match self.batch {
+            // Whole nanoseconds are too coarse for one call of a quick function.
+            Some(batch) if batch.cpu_ns.0 > 0 => batch.cpu_ns.seconds() / self.calls(),
+            _ => self.user_ns.seconds() + self.system_ns.seconds(),
+        }
     }
 
     /// The time that the counters of one call cover. For a program that times itself, that is its whole process.
