@@ -4,6 +4,7 @@
 
 mod board;
 mod costs;
+mod functions;
 mod noise;
 mod peers;
 mod plain_loop;
@@ -16,7 +17,8 @@ use board::Board;
 
 type Part = fn(&Board) -> Result<()>;
 
-const PARTS: [(&str, Part); 8] = [
+const PARTS: [(&str, Part); 9] = [
+    ("functions", functions::measure),
     ("pace", storage::measure_pace),
     ("repeats", repeats::idle),
     ("repeats-loaded", repeats::loaded),
