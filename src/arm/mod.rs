@@ -36,6 +36,7 @@ mod worker;
 
 pub use command::condense;
 pub use direct::alignment as direct_alignment;
+pub use disks::choose as choose_disks;
 pub use function::FunctionJob;
 pub use input::Input;
 pub use job::{BuiltInJob, CommandJob, GO, Job, ProgramFailed, Reply, Task, Unsupported};
@@ -45,4 +46,5 @@ pub use reference::{Reference, reference};
 pub use route::Seeds;
 pub use trace::{count_calls, strace_arguments};
 pub use verify::Output;
+pub use watch::Watch;
 pub use worker::{WORKER_FLAG, serve, terminal_stops};

@@ -82,9 +82,10 @@ impl Stopwatch {
     pub fn start(kind: Kind) -> Result<Stopwatch> {
         // The first reading of the clock faults its page in.
         std::hint::black_box(Instant::now());
-        let watch = Watch::begin(kind, Scope::Worker);
+        let mut watch = Watch::begin(kind, Scope::Worker);
         let (io, usage) = (Io::of("self"), getrusage(UsageWho::RUSAGE_SELF)?);
         Mark::Begin.leave(kind);
+        watch.timer_starts();
         Ok(Stopwatch { kind, watch, io, usage, started: Instant::now() })
     }
 
@@ -93,7 +94,7 @@ impl Stopwatch {
         Mark::End.leave(self.kind);
         let usage = getrusage(UsageWho::RUSAGE_SELF)?;
         let io = Io::of("self").zip(self.io).map(|(after, before)| after.since(before));
-        let counters = Some(self.watch.end());
+        let counters = Some(self.watch.end_after(elapsed.into()));
         // ru_maxrss would include the runner's peak, which a child inherits.
         Ok(Measured { peak_rss_bytes: memory("VmHWM"), counters, ..measured(elapsed, &self.usage, &usage, io) })
     }

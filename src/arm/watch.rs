@@ -22,8 +22,20 @@ impl Watch {
         Watch { kind, scope, tasks: Tasks::of(scope), device: disks::read(), began_ns: now() }
     }
 
+    /// For a caller that reads more counters between [`Watch::begin`] and its timer. A profile leaves those out.
+    pub fn timer_starts(&mut self) {
+        self.began_ns = now();
+    }
+
     pub fn end(self) -> Counters {
-        let region = Region { began_ns: self.began_ns, ended_ns: now(), worker: std::process::id(), scope: self.scope };
+        let elapsed = Nanos(now().0 - self.began_ns.0);
+        self.end_after(elapsed)
+    }
+
+    /// The timer stopped after this long.
+    pub fn end_after(self, elapsed: Nanos) -> Counters {
+        let ended_ns = Nanos(self.began_ns.0 + elapsed.0);
+        let region = Region { began_ns: self.began_ns, ended_ns, worker: std::process::id(), scope: self.scope };
         let device = disks::read().zip(self.device).map(|(after, before)| disks::between(before, after));
         let tasks = Tasks::of(self.scope);
         // A worker's threads all outlive the region.

@@ -22,6 +22,9 @@ pub struct Edits {
     /// Run only this arm and the baseline; repeat it for more
     #[arg(long, value_name = "ARM")]
     pub only: Vec<String>,
+    /// Also sample each case with perf, in untimed passes, for flame graphs
+    #[arg(long)]
+    pub profile: bool,
 }
 
 /// The flags that say how results are given.
@@ -67,8 +70,10 @@ pub struct Flags {
 
 impl Edits {
     pub fn overrides(&self) -> Overrides {
+        let by_flags =
+            [self.rounds.map(|rounds| format!("rounds={rounds}")), self.profile.then(|| "profile=true".into())];
         Overrides {
-            set: self.set.iter().cloned().chain(self.rounds.map(|rounds| format!("rounds={rounds}"))).collect(),
+            set: self.set.iter().cloned().chain(by_flags.into_iter().flatten()).collect(),
             only: self.only.clone(),
         }
     }

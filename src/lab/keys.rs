@@ -61,6 +61,7 @@ table!(lab {
     INCLUDE = "include", Form::Texts, "More files, folders or patterns to keep with the evidence.";
     VERSIONS = "versions", Form::Texts, "Shell commands whose output is recorded.";
     SYSCALLS = "syscalls", Form::Flag, "Counts system calls by name in one untimed sample under strace.";
+    PROFILE = "profile", Form::Flag, "Samples the stacks of each case with perf, in untimed passes.";
     FIXTURES = "fixtures", Form::Nested, "The inputs, by name.";
     ARMS = "arms", Form::Nested, "The ways of doing the job, by name.";
     CLAIMS = "claims", Form::Nested, "Statements that the run checks.";

@@ -34,6 +34,7 @@ pub fn read(name: &str, keyed: &Keyed, machine: Machine, as_written: &[Claim]) -
         cleanup: script(keyed, lab::CLEANUP, machine)?,
         versions: keyed.texts(lab::VERSIONS)?,
         syscalls: keyed.value(lab::SYSCALLS, machine)?.unwrap_or(false),
+        profile: keyed.value(lab::PROFILE, machine)?.unwrap_or(false),
         scenarios: scenarios::build(&top, &variants, &arms)?,
         fixtures: variants.into_iter().map(|variant| variant.fixture).collect(),
     };

@@ -38,6 +38,8 @@ pub struct Experiment {
     pub cleanup: Option<String>,
     pub versions: Vec<String>,
     pub syscalls: bool,
+    #[serde(default)]
+    pub profile: bool,
     pub fixtures: Vec<Fixture>,
     pub scenarios: Vec<Scenario>,
 }

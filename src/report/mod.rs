@@ -28,6 +28,7 @@ mod page;
 mod source;
 mod story;
 mod terminal;
+mod why;
 mod wording;
 mod workload;
 

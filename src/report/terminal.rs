@@ -3,6 +3,7 @@
 use super::evidence::evidence;
 use super::language::Language;
 use super::view::View;
+use super::why;
 use super::{answer, findings, limits, story, table, text, workload};
 use crate::analysis::{CaseStatus, CaveatKind, ClaimVerdict, Summary};
 use crate::model::Check;
@@ -29,6 +30,7 @@ pub fn terminal(record: &Record, summary: &Summary, colour: bool) -> String {
         screen.lines.push(screen.paint(&sentence, Style::new().bold()));
     }
     screen.lines.extend(workload::targets(&view, &view.plain));
+    screen.lines.extend(why::reason(&view, &view.plain, view.lead));
     screen.findings();
     screen.lines.into_iter().map(|line| format!("{}\n", line.trim_end())).collect()
 }

@@ -77,6 +77,7 @@ impl View {
         let harmless = [
             "rounds",
             "warmup",
+            "profile",
             "budget",
             "precision",
             "timeout",

@@ -25,6 +25,8 @@ pub trait Sampler {
     /// Begins a visit, whose first sample loads the cache again. With `rewrite`, the fixture is written again first.
     fn enter(&mut self, scenario: usize, rewrite: bool) -> Result<()>;
     fn take(&mut self, case: usize, kind: Kind, round: u32) -> Result<Sample>;
+    /// Takes the passes of a case's profile, and returns the one line that stands for them.
+    fn profile(&mut self, case: usize) -> Result<Sample>;
     fn record(&mut self, sample: &Sample) -> Result<()>;
     fn leave(&mut self) -> Result<()>;
     fn end(&mut self, ending: &Ending) -> Result<()>;

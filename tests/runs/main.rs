@@ -23,5 +23,6 @@ mod python_calls;
 mod shells;
 mod spellings;
 mod states;
+mod why;
 mod workloads;
 mod workspace;

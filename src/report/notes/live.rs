@@ -5,6 +5,7 @@ use crate::analysis::CaseSummary;
 use crate::model::Measure;
 use crate::report::fields::Fields;
 use crate::report::view::View;
+use crate::report::why::Rivals;
 use crate::report::{answer, figures, text};
 use crate::stats::{Side, Verdict};
 use crate::units::{Bytes, Nanos};
@@ -94,6 +95,8 @@ pub fn comparison(view: &View, asked: Option<&Measure>, first: Named, second: Na
     let interval = interval.map(figures::outward);
     let interval = interval.map(|(low, high)| view.markdown.phrase("compare.interval", context! { low, high }));
     let factor = estimate.filter(|estimate| estimate.is_finite()).map(|it| format!("{}×", figures::number(it)));
+    let rivals = pair.and_then(|(scenario, cases)| Rivals::new(view, scenario, cases));
+    let why = rivals.map(|rivals| rivals.sentences(view, &view.markdown)).unwrap_or_default();
     let fields = vec![
         ("measured", estimate.is_some().into()),
         ("verdict", verdict.into()),
@@ -105,6 +108,7 @@ pub fn comparison(view: &View, asked: Option<&Measure>, first: Named, second: Na
         ("inconclusive", is(Side::Inconclusive)),
         ("ratio", or_unmeasured(view, factor)),
         ("interval", interval.unwrap_or_else(|| or_unmeasured(view, None))),
+        ("why", Value::from_safe_string(why.join(" "))),
         ("raw", raw),
     ];
     let names = [name(view, first), name(view, second)];

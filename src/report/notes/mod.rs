@@ -4,6 +4,7 @@ mod check;
 mod live;
 mod measure;
 mod select;
+mod why;
 
 pub use check::check_names;
 
@@ -164,6 +165,7 @@ impl Writeup {
             Ok(writeup.block(listing.and_then(|listing| writeup.source(listing, false)), false))
         });
         self.add_lists(engine);
+        self.add_flame(engine);
         self.add_blocks(engine, "", false);
         engine.add_filter("number", super::figures::number);
         engine.add_global("host", live::host(&self.view));
@@ -175,6 +177,7 @@ impl Writeup {
     /// Adds what only the report's own template needs.
     pub fn equip_for_report(self: &Arc<Self>, engine: &mut Environment<'static>) {
         self.add_blocks(engine, "optional_", true);
+        self.add_why_for_report(engine);
         let writeup = self.clone();
         engine.add_function("say", move |key: &str, values: Option<Value>| {
             writeup.view.markdown.phrase(key, values.unwrap_or_else(|| context! {}))

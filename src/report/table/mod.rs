@@ -12,6 +12,7 @@ pub use grid::Grid;
 
 use super::language::Language;
 use super::view::{MOST_ROWS, View};
+use super::why;
 use crate::analysis::CaseSummary;
 use crate::model::{Measure, Origin};
 use minijinja::{Value, context};
@@ -26,6 +27,8 @@ pub enum Kind {
     Latency,
     Metrics,
     Measures,
+    Counters,
+    Functions,
     Overview,
     Claims,
     Arms,
@@ -52,6 +55,8 @@ pub fn table(view: &View, kind: Kind, scenario: usize, measure: Option<&Measure>
         Kind::Syscalls => of_cases(&cases::syscalls, view.timed(scenario)),
         Kind::Latency => (measures::latency(view, scenario), cases()),
         Kind::Metrics => of_cases(&cases::metrics, view.timed(scenario)),
+        Kind::Counters => (why::counters(view, scenario), cases()),
+        Kind::Functions => return why::functions(view, scenario),
         Kind::Overview => (run::overview(view), view.scenarios().len()),
         Kind::Claims => (run::claims(view), 0),
         Kind::Arms => run::arms(view),

@@ -6,6 +6,7 @@ mod attempt;
 mod copies;
 mod life;
 mod perform;
+mod profiling;
 mod steps;
 
 use super::checks::References;
@@ -41,6 +42,7 @@ pub struct Bench<'a> {
     /// The index of an input, and the copy of it that background jobs read during this visit.
     background_copy: Option<(usize, Prepared)>,
     limits: Limits,
+    profiler: profiling::Profiler,
     scenario: usize,
     began: Instant,
     memory: memory::Budget,
@@ -67,6 +69,7 @@ impl<'a> Bench<'a> {
             sources: Sources::watch(lab),
             background_copy: None,
             limits: Limits::default(),
+            profiler: profiling::Profiler::default(),
             scenario: 0,
             began: Instant::now(),
             memory: memory::Budget::default(),
@@ -155,7 +158,12 @@ impl Sampler for Bench<'_> {
         self.recorder.end_scenario(ending)
     }
 
+    fn profile(&mut self, case: usize) -> Result<Sample> {
+        self.take_profile(case)
+    }
+
     fn record(&mut self, sample: &Sample) -> Result<()> {
+        self.profiler.note(sample);
         let settings = &self.lab.plan.experiment.scenarios[sample.scenario].cases[sample.case].settings;
         if let Some((arm, measured)) = settings.function().zip(sample.measured.as_ref()) {
             self.recorder.add_packages(functions::packages(arm, &measured.packages))?;

@@ -111,7 +111,10 @@ impl Attempt<'_, '_> {
         })
     }
 
-    fn run_task(&mut self, task: Task, kind: Kind) -> Result<Measured> {
+    fn run_task(&mut self, mut task: Task, kind: Kind) -> Result<Measured> {
+        if kind == Kind::Profile {
+            self.bench.profiler.equip(&mut task);
+        }
         let settings = self.settings;
         let mut wrapper = Vec::new();
         if kind == Kind::Trace {
@@ -128,7 +131,7 @@ impl Attempt<'_, '_> {
         let job = Job { kind, cpus: settings.cpus.clone(), places, ..plain };
         let launch = Launch { wrapper, group: group.as_deref(), timeout: Some(self.timeout()) };
         let mut measured = Worker::start(&job, launch)?.finish(|cue| match cue {
-            Cue::Ready => self.set_cache(kind),
+            Cue::Ready => self.set_cache(kind).and_then(|()| self.bench.profiler.resume(kind)),
             Cue::Reset => {
                 self.background = None;
                 self.run_after()?;
@@ -136,6 +139,7 @@ impl Attempt<'_, '_> {
                 self.set_up()
             }
         })?;
+        self.bench.profiler.pause()?;
         measured.background = self.background.take().map(Background::stop).transpose()?;
         if let Some(mut observed) = self.observed.take()
             && let Some(files) = self.cached_files()

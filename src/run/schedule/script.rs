@@ -55,6 +55,10 @@ impl<F: FnMut(&mut Sample, Moment)> Sampler for Script<F> {
         Ok(sample)
     }
 
+    fn profile(&mut self, case: usize) -> Result<Sample> {
+        self.take(case, Kind::Profile, 0)
+    }
+
     fn record(&mut self, sample: &Sample) -> Result<()> {
         self.played.lines.push(sample.clone());
         Ok(())

@@ -171,6 +171,10 @@ impl<'a> Visits<'a> {
             if experiment.syscalls {
                 self.sample(visit, Sample::blank(self.index, case, Kind::Trace, 0))?;
             }
+            if experiment.profile && self.alive.contains(&case) {
+                let line = visit.sampler.profile(case)?;
+                self.store(visit, line)?;
+            }
         }
         Ok(())
     }
