@@ -7,7 +7,7 @@ use crate::report::figures::{self, Unit};
 use crate::report::gauge::Gauge;
 use crate::report::view::View;
 use crate::report::{text, wording};
-use crate::units::MIB;
+use crate::units::{Bytes, MIB};
 use minijinja::context;
 
 const MOST_SYSCALLS: usize = 6;
@@ -92,15 +92,23 @@ impl<'a> Rows<'a> {
         self.column(title, marked);
     }
 
-    /// The size of what each case reads, where a derived fixture makes that differ.
+    /// The size of what each case reads, where any reads a derived fixture.
     fn inputs(&mut self) {
-        let sizes: Vec<_> = self.shown.iter().map(|case| self.view.input_bytes(self.scenario, *case)).collect();
-        if sizes.windows(2).any(|pair| pair[0] != pair[1]) {
+        let sizes: Vec<_> = self.shown.iter().map(|case| self.input_bytes(*case)).collect();
+        if sizes.iter().any(|size| *size != self.view.fixture_bytes(self.scenario)) {
             let unit = Unit::of_sizes(sizes.iter().flatten().map(|bytes| bytes.0 as f64));
             let unknown = || wording::missing(&self.view.markdown, Missing::Unmeasured);
             let cells = sizes.iter().map(|size| size.map_or_else(unknown, |bytes| unit.number(bytes.0 as f64)));
             self.grid
                 .numbers(self.view.markdown.say("gauge.input", context! { unit => unit.name }), Vec::from_iter(cells));
+        }
+    }
+
+    fn input_bytes(&self, case: usize) -> Option<Bytes> {
+        let (header, scenario) = (&self.view.header, &self.view.scenarios()[self.scenario]);
+        match header.plan.experiment.fixture_of(scenario, &scenario.cases[case].settings) {
+            own if own == scenario.fixture => self.view.fixture_bytes(self.scenario),
+            derived => Some(header.fixtures.get(derived?)?.bytes),
         }
     }
 
