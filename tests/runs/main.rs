@@ -17,6 +17,7 @@ mod guest;
 mod own_code;
 mod proofs;
 mod protection;
+mod privacy;
 mod python;
 mod python_answers;
 mod python_calls;
