@@ -1,5 +1,6 @@
 //! `labrun time`: a lab written from flags. The evidence keeps it like any other, so it can be run again.
 
+mod arm;
 mod draft;
 mod exports;
 mod foreign;
@@ -153,7 +154,7 @@ pub fn run(args: Args) -> Outcome {
     let (file, text) = (format!("{}.toml", draft.name), draft.lab.to_string());
     let lab = Lab::parse(file.as_ref(), &text, &args.flags.edits.overrides(), machine).usage()?;
     vet(&lab, &args.flags)?;
-    let made = make_runs(lab, &args.flags, None)?;
+    let made = args.exports.keeping_standard_output(|| make_runs(lab, &args.flags, None))??;
     args.exports.write(&made.runs, &draft.written_in)?;
     Ok(made.exit)
 }

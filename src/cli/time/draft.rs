@@ -1,6 +1,7 @@
 //! The lab that the flags of `labrun time` stand for.
 
 use super::Args;
+use super::arm::{Arm, table};
 use super::parameters::{Parameter, combinations};
 use super::portable::Portable;
 use crate::lab;
@@ -21,76 +22,6 @@ pub struct Draft {
     pub written_in: BTreeMap<String, Values>,
 }
 
-#[derive(Clone)]
-struct Arm {
-    name: Option<String>,
-    command: String,
-    prepare: Option<String>,
-    after: Option<String>,
-    stdin: Option<String>,
-    env: Values,
-    written_in: Values,
-}
-
-impl Arm {
-    fn mentions(&self, name: &str) -> bool {
-        let texts = [&self.prepare, &self.after, &self.stdin].into_iter().flatten();
-        texts.chain([&self.command]).chain(self.env.values()).any(|text| mentions(text, name))
-    }
-
-    fn with(&self, values: &Values) -> Arm {
-        let filled = |text: &String| {
-            values.iter().fold(text.clone(), |text, (name, value)| text.replace(&format!("{{{name}}}"), value))
-        };
-        let mut written_in = values.clone();
-        written_in.retain(|name, _| self.mentions(name));
-        Arm {
-            name: self.name.as_ref().map(filled),
-            command: filled(&self.command),
-            prepare: self.prepare.as_ref().map(filled),
-            after: self.after.as_ref().map(filled),
-            stdin: self.stdin.as_ref().map(filled),
-            env: self.env.iter().map(|(name, value)| (name.clone(), filled(value))).collect(),
-            written_in,
-        }
-    }
-
-    /// Without `-n` it is the command, and whatever parameter the command does not show.
-    fn title(&self, template: &Arm) -> String {
-        let unseen = self.written_in.iter().filter(|(name, _)| !mentions(&template.command, name));
-        let unseen: String = unseen.map(|(name, value)| format!(" {name}={value}")).collect();
-        self.name.clone().unwrap_or_else(|| format!("{}{unseen}", self.command.trim()))
-    }
-
-    fn table(&self, sweeps: &[Parameter], portable: &Portable) -> Table {
-        let command = |text: &String| Value::from(portable.command(text));
-        let env: Table = self.env.iter().map(|(name, value)| (name.clone(), portable.value(value).into())).collect();
-        let sweep = |sweep: &Parameter| (sweep.name.clone(), Value::Array(sweep.values.iter().map(typed).collect()));
-        let params: Table = sweeps.iter().filter(|sweep| self.mentions(&sweep.name)).map(sweep).collect();
-        table([
-            ("command", Some(command(&self.command))),
-            ("prepare", self.prepare.as_ref().map(command)),
-            ("after", self.after.as_ref().map(command)),
-            ("stdin", self.stdin.as_ref().map(|path| portable.path(path).into())),
-            ("env", (!env.is_empty()).then(|| env.into())),
-            ("params", (!params.is_empty()).then(|| params.into())),
-        ])
-    }
-}
-
-fn table<const N: usize>(entries: [(&str, Option<Value>); N]) -> Table {
-    entries.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?))).collect()
-}
-
-/// A number where that spells the same, so that charts get an axis.
-fn typed(text: &String) -> Value {
-    match text.parse::<serde_json::Number>().ok().filter(|number| number.to_string() == *text) {
-        Some(number) if number.is_f64() => number.as_f64().map(Value::from),
-        number => number.and_then(|number| number.as_i64()).map(Value::from),
-    }
-    .unwrap_or_else(|| text.as_str().into())
-}
-
 fn one_or_sweep(values: impl IntoIterator<Item = String>) -> Option<Value> {
     let mut values: Vec<String> = values.into_iter().collect();
     if values.len() > 1 { Some(values.into()) } else { values.pop().map(Value::from) }
@@ -106,37 +37,23 @@ pub fn draft(args: &Args) -> Result<Draft> {
             arm.after = in_turn(arm.after.as_ref(), args.cleanup.as_ref());
         }
     }
-    if let Some(Parameter { name, .. }) = parameters.iter().find(|p| !templates.iter().any(|arm| arm.mentions(&p.name)))
-    {
-        bail!("nothing uses the parameter `{name}`: write {{{name}}} in a command");
+    for Parameter { name, .. } in &parameters {
+        let is_used = templates.iter().any(|arm| arm.mentions(name));
+        ensure!(is_used, "nothing uses the parameter `{name}`: write {{{name}}} in a command");
     }
+    let is_swept = can_be_swept(args, &parameters, &portable);
+    let (sweeps, pasted) = if is_swept { (&parameters[..], &[][..]) } else { (&[][..], &parameters[..]) };
     let (mut tables, mut written_in) = (Table::new(), BTreeMap::new());
-    let sweeps = if can_be_swept(args, &parameters, &portable) { &parameters[..] } else { &[] };
-    let choices = if sweeps.is_empty() { combinations(&parameters)? } else { vec![Values::new()] };
-    for (choice, values) in choices.iter().enumerate() {
-        for (index, template) in templates.iter().enumerate() {
-            let mut arm = template.with(values);
-            // A command that ignores a parameter is timed once, not once for each of its values.
-            if parameters
-                .iter()
-                .any(|p| !template.mentions(&p.name) && values.get(&p.name).is_some_and(|v| *v != p.values[0]))
-            {
-                continue;
-            }
-            if args.name.len() > templates.len() {
-                arm.name = args.name.get(choice * templates.len() + index).map(|name| fill(name, values));
-            }
-            vet(&arm, args, &shell)?;
-            let mut name = portable.command(arm.title(template).trim());
-            if tables.contains_key(&name) {
-                name = format!("{name} ({})", tables.len() + 1);
-            }
-            tables.insert(name.clone(), arm.table(sweeps, &portable).into());
-            written_in.insert(name, arm.written_in.iter().map(|(k, v)| (k.clone(), portable.value(v))).collect());
+    for arm in paste(&templates, pasted, &args.name)? {
+        vet(&arm, args, &shell)?;
+        let mut name = portable.command(arm.name.as_deref().unwrap_or_default().trim());
+        if tables.contains_key(&name) {
+            name = format!("{name} ({})", tables.len() + 1);
         }
+        tables.insert(name.clone(), arm.table(&name, sweeps, &portable).into());
+        let values = arm.written_in.iter().map(|(name, value)| (name.clone(), portable.value(value)));
+        written_in.insert(name, values.collect());
     }
-    let most_names = templates.len() * choices.len();
-    ensure!(args.name.len() <= most_names, "-n is given {} times, for {most_names} commands", args.name.len());
     let once = |script: &Option<String>| {
         let script = script.as_ref().filter(|_| !is_per_sample)?;
         Some(Value::from(portable.command(&standing_alone(script, &templates[0].env, &shell))))
@@ -159,6 +76,28 @@ pub fn draft(args: &Args) -> Result<Draft> {
     ]);
     let name = lab_name(&Vec::from_iter(args.commands.iter().map(|command| portable.command(command))));
     Ok(Draft { name, lab, written_in })
+}
+
+/// A named arm for each command with each choice of values. `names` has one for each command, or one for each of these.
+fn paste(templates: &[Arm], parameters: &[Parameter], names: &[String]) -> Result<Vec<Arm>> {
+    let mut arms = Vec::new();
+    for values in combinations(parameters)? {
+        for template in templates {
+            // A command that ignores a parameter is timed once, not once for each of its values.
+            let repeats =
+                |Parameter { name, values: all }: &Parameter| !template.mentions(name) && values[name] != all[0];
+            if parameters.iter().any(repeats) {
+                continue;
+            }
+            let mut arm = template.with(&values);
+            if names.len() > templates.len() {
+                arm.name = names.get(arms.len()).map(|name| fill(name, &values));
+            }
+            arms.push(Arm { name: Some(arm.title(template)), ..arm });
+        }
+    }
+    ensure!(names.len() <= arms.len(), "-n is given {} times, for {} commands", names.len(), arms.len());
+    Ok(arms)
 }
 
 fn arms(args: &Args) -> Result<Vec<Arm>> {
@@ -234,9 +173,9 @@ fn vet(arm: &Arm, args: &Args, shell: &Shell) -> Result<()> {
     ensure!(!command.trim().is_empty(), "a command is empty");
     ensure!(!args.file.is_empty() || !arm.mentions("file"), "`{command}` uses {{file}}: say which with --file");
     if shell.is_none() {
-        let second_line = command.trim().replace("\\\n", " ");
-        let second_line =
-            shell_words::split(&second_line.replace('\n', " \0 ")).is_ok_and(|words| words.contains(&"\0".into()));
+        // Only an unquoted line end becomes a word of its own.
+        let marked = command.trim().replace("\\\n", " ").replace('\n', " \0 ");
+        let second_line = shell_words::split(&marked).is_ok_and(|words| words.iter().any(|word| word == "\0"));
         ensure!(!second_line, "`{command}` has several lines, and commands run without a shell: add --shell");
         if let Some(syntax) = shell_syntax(command).map(String::from).or(lab::matching_pattern(command, Path::new(".")))
         {

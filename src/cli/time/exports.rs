@@ -5,7 +5,10 @@ use crate::cli::print;
 use crate::model::command::Values;
 use crate::record::{Folder, Record};
 use anyhow::{Context, Result, ensure};
+use nix::unistd::dup2_stdout;
 use std::collections::BTreeMap;
+use std::io::{stderr, stdout};
+use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
@@ -32,6 +35,18 @@ fn is_standard_output(path: &Path) -> bool {
 impl Exports {
     fn paths(&self) -> impl Iterator<Item = &PathBuf> {
         [&self.export_markdown, &self.export_csv, &self.export_json].into_iter().flatten()
+    }
+
+    /// Where an export goes to standard output, what `run` prints goes to standard error.
+    pub fn keeping_standard_output<T>(&self, run: impl FnOnce() -> T) -> Result<T> {
+        if !self.paths().any(|path| is_standard_output(path)) {
+            return Ok(run());
+        }
+        let kept = stdout().as_fd().try_clone_to_owned()?;
+        dup2_stdout(stderr())?;
+        let result = run();
+        dup2_stdout(kept)?;
+        Ok(result)
     }
 
     /// A path that cannot work is better found before the run than after it.

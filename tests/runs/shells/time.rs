@@ -156,3 +156,12 @@ fn one_command_alone_shows_its_spread_cpu_time_and_memory() {
     let shown = time(&Workspace::new(), "-r 5 'sleep 0.001'").exits(0).stdout;
     assert!(["range ", "CPU time ", "peak memory "].iter().all(|words| shown.contains(words)), "{shown}");
 }
+
+#[test]
+fn a_sweep_is_shown_with_its_values_and_an_export_can_have_standard_output_to_itself() {
+    let space = Workspace::new();
+    space.write("in", "abc");
+    let ran =
+        time(&space, "-r 1 -L n 1,2 'head -c{n} {file}' --file in --export-json -").exits(0).says("head -c2 FILE");
+    assert_eq!(ran.json()["results"][1]["command"], "head -c2 {file}");
+}
