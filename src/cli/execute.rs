@@ -36,7 +36,7 @@ pub fn make_runs(lab: Lab, flags: &Flags, earlier: Option<&Folder>) -> Result<Ma
     if !flags.output.json {
         print::out("\n")?;
     }
-    let compared = exit::settle(compare::after_runs(&runs, &flags.evidence, flags.output.json));
+    let compared = exit::settle(compare::after_runs(&runs, &flags.evidence, &flags.output));
     Ok(Made { exit: made.exit.max(compared), ..made })
 }
 

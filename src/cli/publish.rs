@@ -94,7 +94,7 @@ fn post_of_run(folder: &Folder, args: &Args) -> Result<Post, Failure> {
 fn post_of_comparison(folder: &Folder, args: &Args) -> anyhow::Result<Post> {
     anyhow::ensure!(args.lab.is_none(), "--lab edits the words of one run, and this is a comparison");
     let templates = Templates::new(args.templates.as_deref())?;
-    let (scene, sources) = compare::load(&[folder.path().to_owned()], None, &templates)?;
+    let (scene, sources) = super::compare::load(&[folder.path().to_owned()], Default::default(), &templates)?;
     for (run, source) in scene.runs.iter().zip(&sources) {
         screen(source.path(), &run.record, &run.record.files(source), &args.allow)?;
     }

@@ -25,6 +25,7 @@ mod links;
 mod machine;
 mod notes;
 mod page;
+mod screen;
 mod source;
 mod story;
 mod terminal;

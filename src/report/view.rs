@@ -8,10 +8,22 @@ use crate::model::{Measure, Param, Scenario, Source, Storage, Words};
 use crate::record::{Header, LabFiles, Record};
 use crate::units::Bytes;
 use minijinja::{Value, context};
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 /// Tables and charts show this many cases of a scenario. `summary.json` has them all.
 pub const MOST_ROWS: usize = 64;
+
+/// Which of this many cases a table shows, in their own order: all of them, or else the baseline and the best.
+pub fn rows_shown(cases: usize, baseline: usize, ranking: &[usize]) -> Vec<usize> {
+    let mut shown = BTreeSet::from([baseline]);
+    for case in ranking.iter().copied().chain(0..cases) {
+        if shown.len() == MOST_ROWS {
+            break;
+        }
+        shown.insert(case);
+    }
+    shown.into_iter().collect()
+}
 
 pub struct View {
     pub header: Header,
@@ -121,12 +133,8 @@ impl View {
 
     /// The cases that a table shows, in the lab's order: all of them, or else the baseline and the fastest.
     pub fn shown(&self, scenario: usize) -> Vec<usize> {
-        let (plan, result) = (&self.scenarios()[scenario], &self.summary.scenarios[scenario]);
-        let unranked = (0..plan.cases.len()).filter(|case| result.cases[*case].measures.get(&result.measure).is_err());
-        let others = result.ranking.iter().copied().chain(unranked).filter(|case| *case != plan.baseline);
-        let mut shown: Vec<usize> = [plan.baseline].into_iter().chain(others).take(MOST_ROWS).collect();
-        shown.sort_unstable();
-        shown
+        let plan = &self.scenarios()[scenario];
+        rows_shown(plan.cases.len(), plan.baseline, &self.summary.scenarios[scenario].ranking)
     }
 
     /// Those of [`View::shown`] that have a timing.

@@ -89,12 +89,15 @@ type Pair = [usize; 3];
 pub fn claims(runs: &[Run], aligned: &[Aligned]) -> Vec<ClaimRow> {
     let pairs: Vec<Vec<Vec<Pair>>> = (0..runs.len()).map(|run| claimed_pairs(runs, aligned, run)).collect();
     let claim = |run: usize, index: usize| &runs[run].summary.claims[index];
+    let test = |run: usize, index: usize| {
+        let measure = runs[run].record.claims()[index].measure.as_ref();
+        (claim(run, index).test, measure.filter(|measure| !measure.is_speed()))
+    };
     let by_pairs = |run: usize, index: usize| {
         let text = pairs[run][index].is_empty().then_some(&claim(run, index).text);
-        let measure = claim(run, index).pairs.first().map(|pair| &pair.measure).filter(|measure| !measure.is_speed());
-        format!("{:?}", (claim(run, index).test, measure, BTreeSet::from_iter(&pairs[run][index]), text))
+        format!("{:?}", (test(run, index), BTreeSet::from_iter(&pairs[run][index]), text))
     };
-    let by_text = |run, index| format!("{:?}", (claim(run, index).test, &claim(run, index).text));
+    let by_text = |run, index| format!("{:?}", (test(run, index), &claim(run, index).text));
     let row = |places: Vec<Option<usize>>| {
         let tested = |run: usize| Some((claim(run, places[run]?), &pairs[run][places[run]?][..]));
         let tested: Vec<_> = (0..runs.len()).map(|run| tested(run).filter(|(_, pairs)| !pairs.is_empty())).collect();
@@ -143,7 +146,7 @@ fn claim_outcome(tested: &[(&ClaimSummary, &[Pair])]) -> Outcome {
     }
 }
 
-/// Two cases of a scenario on whose order the runs contradict each other.
+/// Two cases of a scenario, and their order in each run.
 #[derive(Debug, Serialize)]
 pub struct Ranking {
     pub case: String,
@@ -165,27 +168,52 @@ impl Ranking {
 
 /// How many times as fast one case is as another in `run`, by that run's own paired rounds.
 pub fn speedup(runs: &[Run], row: &Aligned, [case, other]: [usize; 2], run: usize, margin: f64) -> Option<Ratio> {
-    let speedup = runs[run].summary.speedup(row.scenario[run]?, row.cases[case][run]?, row.cases[other][run]?)?;
+    let scenario = row.scenario[run].filter(|scenario| runs[run].is_ranked(*scenario))?;
+    let speedup = runs[run].summary.speedup(scenario, row.cases[case][run]?, row.cases[other][run]?)?;
     Some(Ratio::new(speedup, margin))
 }
 
-/// Judges every two cases of a scenario, and gives those that changed, the greatest change first.
-pub fn rankings(runs: &[Run], row: &Aligned, ids: &[String], margin: f64) -> (Tally, Vec<Ranking>) {
-    let judge = |rows: [usize; 2]| {
-        let verdicts = (0..runs.len()).filter_map(|run| Some(speedup(runs, row, rows, run, margin)?.verdict));
-        let outcome = Outcome::of(&Vec::from_iter(verdicts.map(|v| (v != Verdict::Inconclusive).then_some(v))));
-        let ranking = || {
-            let speedups = (0..runs.len()).map(|run| speedup(runs, row, rows, run, margin)).collect();
-            Ranking { case: ids[rows[0]].clone(), other: ids[rows[1]].clone(), speedups, rows }
-        };
-        (Tally::of(outcome), (outcome == Outcome::Changed).then(ranking))
+/// A thousand cases can have half a million undecided pairs.
+const MOST_UNDECIDED: usize = 200;
+
+#[derive(Default)]
+pub struct Rankings {
+    pub tally: Tally,
+    /// The greatest change first.
+    pub changed: Vec<Ranking>,
+    pub undecided: Vec<Ranking>,
+}
+
+impl Rankings {
+    fn join(mut self, later: Rankings) -> Rankings {
+        self.tally = [self.tally, later.tally].into_iter().sum();
+        self.changed.extend(later.changed);
+        self.undecided.extend(later.undecided);
+        self.undecided.truncate(MOST_UNDECIDED);
+        self
+    }
+}
+
+/// Judges every two cases of a scenario.
+pub fn rankings(runs: &[Run], row: &Aligned, ids: &[String], margin: f64) -> Rankings {
+    let against_earlier = |case: usize| {
+        let mut found = Rankings::default();
+        for other in 0..case {
+            let rows = [case, other];
+            let speedups: Vec<_> = (0..runs.len()).map(|run| speedup(runs, row, rows, run, margin)).collect();
+            let decisive = |ratio: &Ratio| (ratio.verdict != Verdict::Inconclusive).then_some(ratio.verdict);
+            let outcome = Outcome::of(&Vec::from_iter(speedups.iter().flatten().map(decisive)));
+            found.tally = [found.tally, Tally::of(outcome)].into_iter().sum();
+            let list = match outcome {
+                Outcome::Changed => &mut found.changed,
+                Outcome::Undecided if found.undecided.len() < MOST_UNDECIDED => &mut found.undecided,
+                _ => continue,
+            };
+            list.push(Ranking { case: ids[case].clone(), other: ids[other].clone(), speedups, rows });
+        }
+        found
     };
-    let against_earlier = |case: usize| -> (Tally, Vec<Ranking>) {
-        let (tallies, changed): (Vec<Tally>, Vec<_>) = (0..case).map(|other| judge([case, other])).unzip();
-        (tallies.into_iter().sum(), changed.into_iter().flatten().collect())
-    };
-    let (tallies, changed): (Vec<Tally>, Vec<_>) = (0..ids.len()).into_par_iter().map(against_earlier).unzip();
-    let mut changed: Vec<Ranking> = changed.into_iter().flatten().collect();
-    changed.sort_by(|a, b| b.spread().total_cmp(&a.spread()));
-    (tallies.into_iter().sum(), changed)
+    let mut found = (0..ids.len()).into_par_iter().map(against_earlier).reduce(Rankings::default, Rankings::join);
+    found.changed.sort_by(|a, b| b.spread().total_cmp(&a.spread()));
+    found
 }

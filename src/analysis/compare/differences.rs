@@ -54,9 +54,12 @@ impl Facts {
 
 pub fn find(runs: &[Run], aligned: &[Aligned]) -> Vec<Difference> {
     let mut facts = Facts { all: Vec::new(), places: HashMap::new(), runs: runs.len() };
+    let versions = runs.iter().flat_map(|run| &run.record.header.versions);
+    let packages = distinct(versions.filter(|version| version.imported).map(|version| &version.command));
     for (index, run) in runs.iter().enumerate() {
         let mut note = |subject, fact, of: Option<&str>, value| facts.values(subject, fact, of)[index] = Some(value);
         machine(run, &mut note);
+        programs(run, &packages, &mut note);
         lab(run, &mut note);
     }
     settings(runs, aligned, &mut facts);
@@ -70,7 +73,9 @@ pub fn find(runs: &[Run], aligned: &[Aligned]) -> Vec<Difference> {
 
 pub fn same(runs: &[Run], differences: &[Difference]) -> Vec<Subject> {
     let is_known = |subject| match subject {
-        Subject::Programs => runs.iter().all(|run| !run.record.header.versions.is_empty()),
+        Subject::Programs => {
+            runs.iter().all(|run| !run.record.header.versions.is_empty() || !run.record.header.programs.is_empty())
+        }
         Subject::Fixtures => runs.iter().all(|run| !run.record.header.fixtures.is_empty()),
         Subject::Lab => runs.iter().all(|run| run.record.lab_files.len() == run.record.header.lab_files.len()),
         _ => true,
@@ -109,8 +114,21 @@ fn machine(run: &Run, note: Note) {
     }
     note(Subject::Labrun, "labrun", None, header.labrun.clone());
     note(Subject::Labrun, "build", None, if header.debug_build { "debug" } else { "release" }.into());
+}
+
+/// `packages` are those that any run imported. A run that could have recorded one, and did not, went without it.
+fn programs(run: &Run, packages: &[&String], note: Note) {
+    let header = &run.record.header;
+    let has_function = run.experiment().cases().any(|case| case.settings.function().is_some());
+    if has_function && header.format > 1 && run.summary.complete {
+        packages.iter().for_each(|name| note(Subject::Programs, "package", Some(name), String::new()));
+    }
     for version in &header.versions {
-        note(Subject::Programs, "version", Some(&version.command), version.output.trim().to_owned());
+        let fact = if version.imported { "package" } else { "version" };
+        note(Subject::Programs, fact, Some(&version.command), version.output.trim().to_owned());
+    }
+    for (name, hash) in &header.programs {
+        note(Subject::Programs, "program", Some(name), hash.chars().take(HASH_DIGITS).collect());
     }
 }
 
@@ -122,6 +140,7 @@ fn lab(run: &Run, note: Note) {
     note(Subject::Lab, "name", None, header.plan.name.clone());
     let keys = [
         ("rounds", or_empty(rules.rounds)),
+        ("measure", or_empty(rules.measure.as_ref())),
         ("warmup", rules.warmup.to_string()),
         ("margin", percent(rules.margin)),
         ("precision", percent(rules.precision)),
@@ -139,7 +158,7 @@ fn lab(run: &Run, note: Note) {
     ];
     keys.into_iter().for_each(|(key, value)| note(Subject::Lab, "key", Some(key), value));
     for (name, bytes) in &run.record.lab_files {
-        if *name != header.lab_file && Some(name) != header.plan.words.notes.as_ref() {
+        if *name != header.lab_file && header.plan.words.prose().all(|prose| prose != name) {
             note(Subject::Lab, "file", Some(name), blake3::hash(bytes).to_hex()[..HASH_DIGITS].to_owned());
         }
     }

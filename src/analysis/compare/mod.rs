@@ -2,35 +2,46 @@
 //!
 //! Samples of different runs are never paired or pooled. Every list with one item a run is in the order of `runs`.
 
+mod across;
 mod align;
 mod conclusions;
 mod differences;
+mod discrepancies;
+mod measure;
 mod scenarios;
 mod setups;
-mod speed;
 
+pub use across::{Across, Change, RUNS_NEEDED, across, typical};
 pub use conclusions::{ClaimRow, Outcome, Ranking, Tally};
 pub use differences::{Difference, Subject};
+pub use discrepancies::{Discrepancy, FigureKind};
 pub use scenarios::{CaseRow, Measurement, ScenarioRow};
 pub use setups::Setup;
-pub use speed::{Change, RUNS_NEEDED, typical};
 
 use super::{Caveat, Summary, summarize};
-use crate::model::{Experiment, Host};
+use crate::model::{Experiment, Host, Measure};
 use crate::record::{FORMAT, Record};
 use anyhow::{Result, ensure};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 
 pub struct Run {
     /// The name of its folder, and unlike that of any other run here.
     pub id: String,
     pub record: Record,
     pub summary: Summary,
+    /// What its summary is ranked by. `None` is speed.
+    measure: Option<Measure>,
 }
 
 impl Run {
     pub fn new(id: String, record: Record) -> Run {
-        Run { id, summary: summarize(&record), record }
+        let measure = record.header.plan.experiment.rules.measure.clone();
+        Run { id, summary: summarize(&record), record, measure }
+    }
+
+    /// False where no case of the scenario has the measure that is asked for, so that speed ranks them instead.
+    fn is_ranked(&self, scenario: usize) -> bool {
+        self.measure.as_ref().is_none_or(|measure| self.summary.scenarios[scenario].measure == *measure)
     }
 
     pub fn experiment(&self) -> &Experiment {
@@ -49,6 +60,9 @@ pub struct LeftOut {
 pub struct Comparison {
     pub format: u32,
     pub lab: String,
+    /// What the cases are ranked and compared by. `None` is speed. A `speedup` is how many times better a case is by it.
+    #[serde(serialize_with = "name_or_null")]
+    pub measure: Option<Measure>,
     /// Any claim or ranking changed.
     pub changed: bool,
     pub claim_tally: Tally,
@@ -64,6 +78,12 @@ pub struct Comparison {
     pub same: Vec<Subject>,
     pub claims: Vec<ClaimRow>,
     pub scenarios: Vec<ScenarioRow>,
+    /// Where runs of one setup differ by more than their own intervals allow, the widest gap first.
+    pub discrepancies: Vec<Discrepancy>,
+}
+
+fn name_or_null<S: Serializer>(measure: &Option<Measure>, serializer: S) -> Result<S::Ok, S::Error> {
+    measure.as_ref().map(Measure::name).serialize(serializer)
 }
 
 #[derive(Debug, Serialize)]
@@ -79,8 +99,10 @@ pub struct RunFacts {
 }
 
 /// The first run is the reference. A run of another lab is an error that gives the reason.
-pub fn compare(runs: &[Run], left_out: Vec<LeftOut>) -> Result<Comparison> {
+pub fn compare(runs: &mut [Run], left_out: Vec<LeftOut>, measure: Option<&str>) -> Result<Comparison> {
     ensure!(runs.len() > 1, "a comparison takes two runs or more");
+    let measure = measure::rank_alike(runs, measure)?;
+    let runs = &*runs;
     let aligned = align::scenarios(runs);
     (1..runs.len()).try_for_each(|run| align::check_related(runs, &aligned, run))?;
     let differences = differences::find(runs, &aligned);
@@ -102,6 +124,8 @@ pub fn compare(runs: &[Run], left_out: Vec<LeftOut>) -> Result<Comparison> {
     Ok(Comparison {
         format: FORMAT,
         lab: runs[0].record.header.plan.name.clone(),
+        measure,
+        discrepancies: discrepancies::find(&scenarios, &setups),
         changed: claim_tally.changed + ranking_tally.changed > 0,
         claim_tally,
         ranking_tally,

@@ -1,9 +1,9 @@
 //! The charts of one scenario: a row for each case under each group of runs.
 
-use super::figures::speedups;
-use super::view::{Group, MOST_ACROSS, Words, shown};
+use super::figures::factor;
+use super::view::{Group, MOST_ACROSS, Words};
 use crate::analysis::compare::{CaseRow, ScenarioRow, distinct, typical};
-use crate::model::Measure;
+use crate::model::{Better, Measure};
 use crate::report::chart::Chart;
 use crate::report::chart::axis::Axis;
 use crate::report::chart::canvas::{Heading, colour, tint};
@@ -29,9 +29,10 @@ struct Plot {
 
 impl Words<'_> {
     pub fn speedup_chart(&self, row: &ScenarioRow) -> Option<Chart> {
-        let cases = shown(row).filter(|(index, _)| *index != row.baseline_row).map(|(_, case)| case);
+        let cases = self.scene.shown(row).filter(|(index, _)| *index != row.baseline_row).map(|(_, case)| case);
         let plot = self.plot(cases.collect(), |case, group, colour| {
-            let ratios = speedups(case, group);
+            let mut ratios = self.ratios(case, group);
+            ratios.retain(|ratio| factor(ratio.estimate, ratio.interval()).is_some());
             let mut values: Vec<f64> = ratios.iter().map(|ratio| ratio.estimate).collect();
             let (interval, at) = (ratios.first()?.interval(), typical(&values));
             let marks = match (ratios.len(), interval) {
@@ -46,28 +47,42 @@ impl Words<'_> {
         })?;
         let bound = 1.0 + self.comparison.margin;
         let extent = plot.extent.iter().copied().chain([1.0 / bound, bound]);
-        let axis = Axis::log(self.language.word("chart.axis.speedup"), extent).with_suffix("×");
+        let title = match self.other_measure().and_then(Measure::better) {
+            Some(better) => self.language.say("chart.ratios.axis", context! { better => better.to_string() }),
+            None => self.language.word("chart.axis.speedup"),
+        };
+        let axis = Axis::log(title, extent).with_suffix("×");
         let values = context! { baseline => self.case_name(&row.cases[row.baseline_row]), margin => self.margin() };
         Some(self.chart("speedups", row, values, plot, axis, Some([1.0 / bound, 1.0, bound])))
     }
 
     pub fn absolute_chart(&self, row: &ScenarioRow) -> Option<Chart> {
         let measure = &self.scene.measure(row)?;
-        let plot = self.plot(shown(row).map(|(_, case)| case).collect(), |case, group, colour| {
+        let plot = self.plot(self.scene.shown(row).map(|(_, case)| case).collect(), |case, group, colour| {
             let values = Some(self.values(case, group, measure)).filter(|values| !values.is_empty())?;
-            let mut marks = vec![Mark::Bar { from: 0.0, to: typical(&values), colour: tint(colour, 0.45) }];
+            // A long bar always means better, so a cost is a dot.
+            let mut marks = vec![match measure.measure.better() {
+                Some(Better::Lower) => Mark::Point { at: typical(&values), colour },
+                _ => Mark::Bar { from: 0.0, to: typical(&values), colour: tint(colour, 0.45) },
+            }];
             marks.extend((values.len() > 1).then(|| Mark::Samples { values: values.clone(), colour }));
             Some((marks, figures::number(typical(&values)), values))
         })?;
-        let key = match measure.measure {
-            Measure::Throughput if self.is_spanned(row) => "spanned",
-            Measure::Throughput => "throughput",
-            Measure::Ops => "operations",
-            _ => "time",
+        let title = match measure.measure {
+            Measure::Throughput if self.is_spanned(row) => {
+                self.language.say("chart.axis.spanned", context! { unit => measure.unit.name })
+            }
+            _ => measure.axis(&self.language),
         };
-        let title = self.language.say(&format!("chart.axis.{key}"), context! { unit => measure.unit.name });
         let axis = Axis::from_zero(title, plot.extent.iter().copied());
-        Some(self.chart("absolutes", row, context! {}, plot, axis, None))
+        Some(self.chart(
+            "absolutes",
+            row,
+            context! { bars => measure.measure.better() != Some(Better::Lower) },
+            plot,
+            axis,
+            None,
+        ))
     }
 
     /// `None` where nothing is drawn. An arm keeps the colour that it has in the first run's own report.

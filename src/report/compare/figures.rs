@@ -1,46 +1,57 @@
 //! The tables of a scenario: speedups and absolute figures, for each group of runs.
 
-use super::sheet::Sheet;
-use super::view::{Group, MOST_ACROSS, Words, shown};
-use crate::analysis::compare::{CaseRow, Change, Measurement, RUNS_NEEDED, ScenarioRow, distinct, typical};
+use super::view::{Group, MOST_ACROSS, Words};
+use crate::analysis::compare::{CaseRow, Change, RUNS_NEEDED, ScenarioRow, across, distinct, typical};
 use crate::analysis::{CaseStatus, CaseSummary, Ratio};
-use crate::model::Measure;
+use crate::model::{Better, Measure};
 use crate::report::gauge::Gauge;
-use crate::report::{figures, table};
+use crate::report::table::Grid;
+use crate::report::{figures, table, wording};
 use crate::stats::{Interval, Verdict};
 use minijinja::context;
 
+/// Single runs, and a setup that they share.
+const MOST_COLUMNS: usize = MOST_ACROSS + 1;
+
 impl Words<'_> {
     /// `None` where no run has a speedup.
-    pub fn speedups(&self, row: &ScenarioRow, groups: &[Group]) -> Option<Sheet> {
-        shown(row).flat_map(|(_, case)| case.runs.iter().flatten()).find(|found| found.speedup.is_some())?;
-        let corner =
-            self.language.say("column.speedup", context! { baseline => self.case_name(&row.cases[row.baseline_row]) });
-        let cases = shown(row).filter(|(index, _)| *index != row.baseline_row).map(|(_, case)| case);
-        Some(self.sheet(corner, cases, groups, |case, group| {
-            let ratios = speedups(case, group);
+    pub fn speedups(&self, row: &ScenarioRow, groups: &[Group]) -> Option<Grid> {
+        self.scene.shown(row).flat_map(|(_, case)| case.runs.iter().flatten()).find(|found| found.speedup.is_some())?;
+        let baseline = self.case_name(&row.cases[row.baseline_row]);
+        let corner = match self.other_measure() {
+            Some(_) => self.say("column.ratio", context! { baseline }),
+            None => self.language.say("column.speedup", context! { baseline }),
+        };
+        let cases = self.scene.shown(row).filter(|(index, _)| *index != row.baseline_row).map(|(_, case)| case);
+        Some(self.grid(corner, cases, groups, |case, group| {
+            let ratios = self.ratios(case, group);
             let figure = match ratios[..] {
-                [] => return self.language.word("verdict.no-baseline"),
-                [ratio] => format!("{}{}", figures::ratio(&ratio), sign(ratio.verdict)),
-                _ => spread(&Vec::from_iter(ratios.iter().map(|ratio| ratio.estimate)), "×"),
+                [] => return self.lack(case, group),
+                [ratio] => match factor(ratio.estimate, ratio.interval()) {
+                    Some(factor) => format!("{factor}{}", sign(ratio.verdict)),
+                    None => self.verdict(ratio.verdict),
+                },
+                _ => of_group(&Vec::from_iter(ratios.iter().map(|ratio| ratio.estimate)), "×", group),
             };
             self.counted(&figure, ratios.len(), group)
         }))
     }
 
     /// `None` where no run has a timing.
-    pub fn absolutes(&self, row: &ScenarioRow, groups: &[Group]) -> Option<Sheet> {
+    pub fn absolutes(&self, row: &ScenarioRow, groups: &[Group]) -> Option<Grid> {
         let measure = &self.scene.measure(row)?;
-        let key = match measure.measure {
-            Measure::Throughput if self.is_spanned(row) => "column.spanned",
-            Measure::Throughput => "column.throughput",
-            Measure::Ops => "column.iops",
-            _ => "column.time",
+        let corner = match measure.measure {
+            Measure::Throughput if self.is_spanned(row) => {
+                self.language.say("column.spanned", context! { unit => measure.unit.name })
+            }
+            _ => measure.title(&self.language),
         };
-        let corner = self.language.say(key, context! { unit => measure.unit.name });
-        Some(self.sheet(corner, shown(row).map(|(_, case)| case), groups, |case, group| {
+        Some(self.grid(corner, self.scene.shown(row).map(|(_, case)| case), groups, |case, group| {
             let values = self.values(case, group, measure);
-            let figure = self.counted(&spread(&values, ""), values.len(), group);
+            if values.is_empty() {
+                return self.lack(case, group);
+            }
+            let figure = self.counted(&of_group(&values, "", group), values.len(), group);
             match self.change(case, group, measure) {
                 Some(change) => format!("{figure}  {change}"),
                 None => figure,
@@ -54,14 +65,14 @@ impl Words<'_> {
     }
 
     /// A column for each of a few groups, or a row for each of many. `figure` is asked only where there is a timing.
-    fn sheet<'a>(
+    fn grid<'a>(
         &self,
         corner: String,
         cases: impl Iterator<Item = &'a CaseRow>,
         groups: &[Group],
         figure: impl Fn(&CaseRow, &Group) -> String,
-    ) -> Sheet {
-        let mut sheet = Sheet::new(corner.clone(), groups.iter().map(|group| self.language.text(&group.name)), true);
+    ) -> Grid {
+        let mut grid = Grid::headed(corner, groups.iter().map(|group| self.language.text(&group.name)));
         for case in cases {
             let cell = |group: &Group| {
                 let mut results = group.runs.iter().filter_map(|run| self.scene.result(case, *run));
@@ -72,9 +83,9 @@ impl Words<'_> {
                     None => figure(case, group),
                 }
             };
-            sheet.push(self.case_name(case).to_string(), groups.iter().map(cell));
+            grid.push(self.case_name(case).to_string(), groups.iter().map(cell));
         }
-        if groups.len() > MOST_ACROSS { sheet.transposed(corner) } else { sheet }
+        if groups.len() > MOST_COLUMNS { grid.transposed().of_numbers() } else { grid.of_numbers() }
     }
 
     /// A result in the group where the case did not do what its name suggests.
@@ -96,7 +107,10 @@ impl Words<'_> {
     pub fn lack(&self, case: &CaseRow, group: &Group) -> String {
         let why = |run: &usize| match case.runs[*run].as_ref().map(|found| found.status) {
             None => self.word("absent"),
-            Some(CaseStatus::Ok) => self.language.word("verdict.no-baseline"),
+            Some(CaseStatus::Ok) => match self.scene.result(case, *run).map(|it| it.measures.get(&case.measure)) {
+                Some(Err(missing)) if self.comparison.measure.is_some() => wording::missing(&self.language, missing),
+                _ => self.language.word("verdict.no-baseline"),
+            },
             Some(status) => self.language.word(&format!("status.{status}")),
         };
         distinct(group.runs.iter().map(why)).join(" / ")
@@ -109,9 +123,8 @@ impl Words<'_> {
 
     /// How the figure differs from that of the first group, with the verdict where there are runs enough for one.
     fn change(&self, case: &CaseRow, group: &Group, measure: &Gauge) -> Option<String> {
-        let is_time = measure.measure == Measure::Time;
-        let timed = case.runs.iter().flatten().filter(|found| found.seconds.is_some());
-        if is_time && distinct(timed.map(|found: &Measurement| found.bytes)).len() > 1 {
+        // Times of different amounts do not compare.
+        if measure.measure == Measure::Time && case.measure != Measure::Time {
             return None;
         }
         let change = match (group.setup, &group.runs[..]) {
@@ -121,13 +134,32 @@ impl Words<'_> {
             }
             _ => return None,
         };
-        let factor = if is_time { change.estimate.recip() } else { change.estimate };
-        let verdict = change.verdict.map(|verdict| self.verdict(verdict));
+        let factor =
+            if measure.measure.better() == Some(Better::Lower) { change.estimate.recip() } else { change.estimate };
+        let turned =
+            |verdict| self.as_shown(Ratio { estimate: 1.0, low: None, high: None, verdict, means: None }).verdict;
+        let verdict = change.verdict.map(|verdict| self.verdict(turned(verdict)));
         Some(Vec::from_iter([self.language.text(&percent(factor))].into_iter().chain(verdict)).join(" "))
     }
 
+    /// An advantage as readers see it: a speedup, or for another measure the one case's value over the other's.
+    pub fn as_shown(&self, advantage: Ratio) -> Ratio {
+        let is_cost = self.other_measure().is_some_and(|measure| measure.better() == Some(Better::Lower));
+        if is_cost { advantage.inverse() } else { advantage }
+    }
+
+    /// Against the baseline, as shown, in each run of the group that has one.
+    pub fn ratios(&self, case: &CaseRow, group: &Group) -> Vec<Ratio> {
+        group.runs.iter().filter_map(|run| Some(self.as_shown(case.runs[*run].as_ref()?.speedup?))).collect()
+    }
+
+    /// Of a ratio as it is shown.
     pub fn verdict(&self, verdict: Verdict) -> String {
-        self.language.word(&format!("verdict.{verdict}"))
+        match (self.other_measure(), verdict) {
+            (Some(_), Verdict::Faster) => self.language.word("gauge.higher"),
+            (Some(_), Verdict::Slower) => self.language.word("gauge.lower"),
+            _ => self.language.word(&format!("verdict.{verdict}")),
+        }
     }
 
     /// How to read the tables of speedups, and those of absolute figures.
@@ -137,6 +169,7 @@ impl Words<'_> {
             margin => self.margin(),
             single => groups.iter().any(|group| group.runs.len() == 1),
             several => groups.iter().any(|group| group.runs.len() > 1),
+            across => groups.iter().any(|group| group.setup.is_some() && group.runs.len() >= RUNS_NEEDED),
             first => (groups.len() > 1).then(|| &groups[0].name),
             judged => groups[0].setup.is_some() && changes.flatten().any(|change| change.verdict.is_some()),
             needed => RUNS_NEEDED,
@@ -149,8 +182,23 @@ impl Words<'_> {
     }
 }
 
-pub fn speedups(case: &CaseRow, group: &Group) -> Vec<Ratio> {
-    group.runs.iter().filter_map(|run| case.runs[*run].as_ref()?.speedup).collect()
+/// `2.31× [2.20, 2.44]`. `None` against zero, where there is no factor to give.
+pub fn factor(estimate: f64, interval: Option<Interval>) -> Option<String> {
+    let has_factor = estimate.is_normal() && interval.is_none_or(|interval| interval.high.is_finite());
+    has_factor.then(|| bracketed(estimate, "×", interval))
+}
+
+fn bracketed(value: f64, suffix: &str, interval: Option<Interval>) -> String {
+    let ends = interval.map(figures::outward).map(|(low, high)| format!(" [{low}, {high}]"));
+    format!("{}{suffix}{}", figures::number(value), ends.unwrap_or_default())
+}
+
+/// With the interval across its runs, if they are of one setup and enough. Otherwise with their range.
+fn of_group(values: &[f64], suffix: &str, group: &Group) -> String {
+    match across(values).filter(|_| group.setup.is_some()) {
+        Some(found) => bracketed(found.estimate, suffix, Some(found.interval)),
+        None => spread(values, suffix),
+    }
 }
 
 fn sign(verdict: Verdict) -> &'static str {
@@ -166,7 +214,11 @@ pub fn spread(values: &[f64], suffix: &str) -> String {
     if let [only] = values {
         return format!("{}{suffix}", figures::number(*only));
     }
-    let (low, high) = values.iter().fold((f64::INFINITY, 0.0f64), |(low, high), v| (low.min(*v), high.max(*v)));
+    let (low, high) =
+        values.iter().fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), v| (low.min(*v), high.max(*v)));
+    if !high.is_finite() {
+        return if low.is_finite() { format!("≥ {}{suffix}", figures::number(low)) } else { "∞".into() };
+    }
     let (low, high) = figures::outward(Interval { low, high });
     format!("{}{suffix} ({low}–{high})", figures::number(typical(values)))
 }

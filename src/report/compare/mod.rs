@@ -3,18 +3,19 @@
 //! Its words are the `[between]` phrases of `templates/lang/between/`.
 
 mod charts;
+mod conclusions;
 mod csv;
 mod figures;
 mod findings;
 mod folder;
+mod limits;
 mod page;
-mod sheet;
 mod terminal;
 mod view;
 
 pub use csv::csv;
-pub use folder::{COMPARISON_FILE, Outline, copies, load, write};
-pub use page::render;
+pub use folder::{COMPARISON_FILE, Outline, copies, write};
+pub use page::{brief, render};
 pub use terminal::terminal;
 pub use view::Scene;
 
@@ -41,5 +42,5 @@ pub fn json(scene: &Scene) -> String {
 /// What is missing from the data, or makes it worthless: runs that were left out, damaged, unfinished or unoptimised.
 pub fn faults(scene: &Scene) -> Vec<String> {
     let limits = scene.plain().limits().into_iter();
-    limits.filter(|(_, kind, _)| *kind <= Some(CaveatKind::Incomplete)).map(|limit| limit.0).collect()
+    limits.filter(|limit| limit.is_as_grave_as(CaveatKind::Incomplete)).map(|limit| limit.sentence).collect()
 }

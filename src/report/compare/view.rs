@@ -1,12 +1,12 @@
 //! A comparison as its readers meet it: what its runs, scenarios and cases are called, and which runs share a column.
 
 use crate::analysis::CaseSummary;
-use crate::analysis::compare::{CaseRow, Comparison, LeftOut, Run, ScenarioRow, compare, distinct};
-use crate::model::Param;
+use crate::analysis::compare::{CaseRow, Comparison, LeftOut, RUNS_NEEDED, Run, ScenarioRow, compare, distinct};
+use crate::model::{Measure, Param};
 use crate::report::gauge::Gauge;
 use crate::report::language::Language;
-use crate::report::text;
-use crate::report::view::{MOST_ROWS, View};
+use crate::report::view::{View, rows_shown};
+use crate::report::{text, wording};
 use anyhow::Result;
 use minijinja::{Value, context};
 
@@ -41,8 +41,8 @@ pub struct Words<'a> {
 }
 
 impl Scene {
-    pub fn new(runs: Vec<Run>, left_out: Vec<LeftOut>, language: Language) -> Result<Scene> {
-        let comparison = compare(&runs, left_out)?;
+    pub fn new(mut runs: Vec<Run>, left_out: Vec<LeftOut>, measure: Option<&str>, language: Language) -> Result<Scene> {
+        let comparison = compare(&mut runs, left_out, measure)?;
         let views = runs.iter().map(|run| View::new(&run.record, &run.summary, language.clone())).collect();
         Ok(Scene { comparison, runs, language, views })
     }
@@ -123,6 +123,23 @@ impl Scene {
         }
     }
 
+    /// The groups of a table of figures. After single runs comes each setup that has enough for an interval across them.
+    pub(super) fn columns(&self, most: usize) -> Vec<Group> {
+        let mut columns = self.groups(most);
+        if self.runs.len() <= MOST_ACROSS {
+            columns.extend(self.setup_groups().into_iter().filter(|group| group.runs.len() >= RUNS_NEEDED));
+        }
+        columns
+    }
+
+    /// The cases of a scenario that tables and charts have room for, with their rows. The first run ranks them.
+    pub(super) fn shown<'a>(&self, row: &'a ScenarioRow) -> impl Iterator<Item = (usize, &'a CaseRow)> + use<'a> {
+        let mut places = self.runs.iter().zip(&row.places);
+        let ranking = places.find_map(|(run, place)| Some(&run.summary.scenarios[(*place)?].ranking[..]));
+        let shown = rows_shown(row.cases.len(), row.baseline_row, ranking.unwrap_or_default());
+        shown.into_iter().map(|index| (index, &row.cases[index]))
+    }
+
     /// The label that all runs give a scenario, or else as much of it as is true of them all.
     pub(super) fn scenario_label(&self, row: &ScenarioRow) -> String {
         let found: Vec<_> = self.views.iter().zip(&row.places).filter_map(|(view, at)| Some((view, (*at)?))).collect();
@@ -157,11 +174,18 @@ impl Scene {
         row.runs[run].as_ref().map(|found| self.views[run].case(found.place.0, found.place.1))
     }
 
-    /// The one measure of a scenario's absolute figures. `None` where nothing has a timing.
+    /// The one measure of a scenario's absolute figures. `None` where no case has a figure.
     pub(super) fn measure(&self, row: &ScenarioRow) -> Option<Gauge> {
-        let results = shown(row).flat_map(|(_, case)| (0..self.runs.len()).filter_map(|run| self.result(case, run)));
+        let results =
+            self.shown(row).flat_map(|(_, case)| (0..self.runs.len()).filter_map(|run| self.result(case, run)));
         let timed: Vec<&CaseSummary> = results.filter(|result| result.seconds.is_some()).collect();
-        (!timed.is_empty()).then(|| Gauge::of_speed(&timed))
+        let is_ops = |case: &CaseRow| case.measure == Measure::Ops;
+        let gauge = match &self.comparison.measure {
+            Some(measure) => Gauge::new(measure, timed.iter().copied()),
+            None if row.cases.iter().any(is_ops) => Gauge::new(&Measure::Ops, timed.iter().copied()),
+            None => Gauge::of_speed(&timed),
+        };
+        timed.iter().any(|result| gauge.value(result).is_some()).then_some(gauge)
     }
 
     /// At most `most` scenarios in the lab's order, chosen first from those with a changed ranking.
@@ -174,22 +198,24 @@ impl Scene {
     }
 }
 
-/// The cases of a scenario that tables and charts have room for.
-pub fn shown(row: &ScenarioRow) -> impl Iterator<Item = (usize, &CaseRow)> {
-    row.cases.iter().enumerate().take(MOST_ROWS)
-}
-
 fn on_any_host(param: &Param) -> String {
     if param.written == "cores" { &param.written } else { &param.shown }.clone()
 }
 
 impl Words<'_> {
     pub fn say(&self, key: &str, values: Value) -> String {
-        self.language.say(&format!("between.{key}"), values)
+        // Every phrase can name what is compared, where that is not speed.
+        let noun = self.other_measure().map(|measure| wording::noun(&self.language, measure));
+        self.language.say(&format!("between.{key}"), context! { measure => noun, ..values })
     }
 
     pub fn word(&self, key: &str) -> String {
         self.say(key, context! {})
+    }
+
+    /// What is compared, unless it is speed.
+    pub fn other_measure(&self) -> Option<&Measure> {
+        self.comparison.measure.as_ref().filter(|measure| !measure.is_speed())
     }
 
     /// `count` things that only `comparison.json` has.

@@ -1,10 +1,11 @@
 //! A scenario's table in the terminal: the ranking measure, the lab's `show`, each case's standing, and a bar.
 
-use super::{standing, tagged};
+use super::{Grid, standing, tagged};
 use crate::analysis::{CaseStatus, CaseSummary};
 use crate::model::Measure;
 use crate::report::gauge::Gauge;
 use crate::report::language::Language;
+use crate::report::screen::Screen;
 use crate::report::view::View;
 use crate::report::{figures, text, wording};
 use crate::stats::Side;
@@ -12,42 +13,35 @@ use crate::units::Bytes;
 use console::Style;
 use minijinja::context;
 use statrs::statistics::Statistics;
-use unicode_width::UnicodeWidthStr;
 
 const BAR_CELLS: f64 = 14.0;
 const MOST_LABEL_CHARS: usize = 40;
 
-/// Its lines, with a head if anything was measured.
-pub fn lines(view: &View, scenario: usize, colour: bool) -> Vec<String> {
-    let paint = |text: &str, style: Style| style.force_styling(colour).apply_to(text).to_string();
+/// It has a head if anything was measured.
+pub(in crate::report) fn print(screen: &mut Screen, view: &View, scenario: usize) {
     let (outcome, shown) = (&view.summary.scenarios[scenario], view.shown(scenario));
     let cases = || shown.iter().map(|case| &outcome.cases[*case]);
     let ranking = Gauge::of_ranking(view, scenario);
     let others = view.words.show.iter().filter(|measure| **measure != ranking.measure);
     let gauges: Vec<Gauge> = [ranking.clone()].into_iter().chain(others.map(|it| Gauge::new(it, cases()))).collect();
-    let head = head(view, scenario, &gauges);
     let rows: Vec<Row> = shown.iter().map(|case| row(view, scenario, *case, &gauges)).collect();
-    let all = || rows.iter().map(|row| &row.cells).chain([&head]);
-    let widths: Vec<usize> =
-        (0..head.len()).map(|at| all().map(|cells| cells[at].width()).max().unwrap_or(0)).collect();
-    let padded = |cells: &[String]| {
-        let is_figure = |column: usize| (1..=gauges.len()).contains(&column);
-        Vec::from_iter(cells.iter().enumerate().map(|(at, cell)| text::pad(cell, widths[at], is_figure(at))))
-    };
-    let mut lines = Vec::new();
-    if !outcome.ranking.is_empty() {
-        lines.push(paint(format!("  {}", padded(&head).join("   ")).trim_end(), Style::new().dim()));
+    let mut grid = Grid::default();
+    for (at, title) in head(view, scenario, &gauges).into_iter().enumerate() {
+        let add = if (1..=gauges.len()).contains(&at) { Grid::numbers } else { Grid::words };
+        add(&mut grid, title, Vec::from_iter(rows.iter().map(|row| row.cells[at].clone())));
     }
-    for (case, row) in cases().zip(&rows) {
-        let mut cells = padded(&row.cells);
-        cells[gauges.len() + 1] = paint(&cells[gauges.len() + 1], row.style.clone());
-        cells.extend(ranking.merit(case, cases()).map(|merit| paint(&bar(merit), Style::new().cyan())));
-        lines.push(format!("  {}", cells.join("   ")));
+    let mut padded = grid.padded();
+    if !outcome.ranking.is_empty() {
+        screen.head(&padded[0]);
+    }
+    for ((case, row), cells) in cases().zip(&rows).zip(&mut padded[1..]) {
+        cells[gauges.len() + 1] = screen.paint(&cells[gauges.len() + 1], row.style.clone());
+        cells.extend(ranking.merit(case, cases()).map(|merit| screen.paint(&bar(merit), Style::new().cyan())));
+        screen.row(cells);
     }
     if let [case] = &outcome.cases[..] {
-        lines.extend(alone(&view.plain, case).map(|line| format!("  {line}")));
+        screen.indented(alone(&view.plain, case));
     }
-    lines
 }
 
 /// With nothing to compare it with, a case is told by its spread and its costs.
