@@ -4,6 +4,7 @@ mod charts;
 mod command;
 mod editing;
 mod engines;
+mod measures;
 mod notes;
 mod opening;
 mod publish;
