@@ -107,24 +107,6 @@ impl From<Interrupted> for Fault {
     }
 }
 
-impl From<anyhow::Error> for Fault {
-    fn from(error: anyhow::Error) -> Fault {
-        let text = format!("{error:#}");
-        if let Some(fault) = error.downcast_ref::<Fault>() {
-            fault.clone().reword(|_| text)
-        } else if error.is::<Interrupted>() {
-            Fault::Interrupted
-        } else if error.is::<crate::arm::Unsupported>() {
-            Fault::Unsupported(text)
-        } else if let Some(code) = error.downcast_ref::<io::Error>().and_then(io::Error::raw_os_error) {
-            Fault::from(io::Error::from_raw_os_error(code)).reword(|_| text)
-        } else {
-            let stderr = error.downcast_ref::<crate::arm::ProgramFailed>().and_then(|failed| failed.stderr.clone());
-            Fault::Failed { reason: text, stderr }
-        }
-    }
-}
-
 /// Says what was being done. A fault keeps its kind, and a missing value is a failure.
 pub trait Context<T>: Sized {
     fn with_context<D: Display>(self, doing: impl FnOnce() -> D) -> Result<T>;

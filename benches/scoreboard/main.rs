@@ -8,6 +8,7 @@ mod functions;
 mod noise;
 mod peers;
 mod plain_loop;
+mod protection;
 mod repeats;
 mod scale;
 mod storage;
@@ -17,7 +18,7 @@ use board::Board;
 
 type Part = fn(&Board) -> Result<()>;
 
-const PARTS: [(&str, Part); 9] = [
+const PARTS: [(&str, Part); 10] = [
     ("functions", functions::measure),
     ("pace", storage::measure_pace),
     ("repeats", repeats::idle),
@@ -26,6 +27,7 @@ const PARTS: [(&str, Part); 9] = [
     ("copy-claims", repeats::copy_claims),
     ("noise", noise::measure),
     ("costs", costs::measure),
+    ("protection", protection::measure),
     ("scale", scale::measure),
 ];
 

@@ -243,10 +243,14 @@ impl Examined<'_> {
         let cold = settings.cache == Some(CacheState::Cold);
         let streams =
             settings.cache == Some(CacheState::Steady) && case.storage_read_bytes.is_some_and(|read| read.0 > 0);
-        let reads = (cold || streams || settings.direct) && settings.work != Some(Work::Write);
+        let is_share = matches!(settings.cache, Some(CacheState::Share(_)));
+        let reads = (cold || streams || is_share || settings.direct) && settings.work != Some(Work::Write);
         let writes = settings.has_output() && (settings.direct || syncs(settings));
-        let source = self.facts.map_or(&host.storage, |facts| &facts.storage);
-        let target = settings.output_dir.as_ref().and_then(|dir| self.header.outputs.get(dir)).unwrap_or(&host.storage);
+        let read = self.header.plan.experiment.fixture_of(self.plan, settings);
+        let facts = read.and_then(|index| self.header.fixtures.get(index));
+        let placed = |dir: Option<&String>| self.header.outputs.get(dir?);
+        let source = placed(settings.dir.as_ref()).or(facts.map(|facts| &facts.storage)).unwrap_or(&host.storage);
+        let target = placed(settings.output_place()).unwrap_or(&host.storage);
         for storage in [reads.then_some(source), writes.then_some(target)].into_iter().flatten() {
             let layers = [
                 (CaveatKind::MemoryFileSystem, storage.is_memory()),
@@ -262,10 +266,10 @@ impl Examined<'_> {
                 }
             }
         }
-        if cold && self.facts.is_some_and(|facts| facts.files > 1) {
+        if cold && facts.is_some_and(|facts| facts.files > 1) {
             found.add_for(CaveatKind::ColdTree, self.plan, case);
         }
-        let fixture = self.plan.fixture.map(|index| &self.header.plan.experiment.fixtures[index].source);
+        let fixture = read.map(|index| &self.header.plan.experiment.fixtures[index].source);
         let constant = matches!(fixture, Some(Source::Generated(recipe)) if recipe.content == Content::Zeros || recipe.value.is_some());
         if reads && constant {
             found.add_in(CaveatKind::Zeros, self.plan, None);

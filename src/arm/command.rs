@@ -8,9 +8,9 @@ use super::trace::Mark;
 use super::tree::{LOOKS_FOR_A_PEAK, TreePeak};
 use super::usage::{self, Io};
 use super::watch::Watch;
+use crate::fault::{Context, Result, ensure};
 use crate::model::{AnswerFrom, Kind, Measured, Scope};
 use crate::units::{Bytes, KIB, MIB};
-use anyhow::{Context, Result, ensure};
 use nix::sys::resource::{UsageWho, getrusage};
 use self_report::SelfReport;
 use std::fs::File;
@@ -67,9 +67,9 @@ pub fn sample(job: &CommandJob, kind: Kind, wait_for_go: impl FnOnce() -> Result
         exit_code: succeeded.status.code().filter(|code| *code != 0),
         ..usage::measured(succeeded.elapsed, &before, &after, io)
     };
-    measured.answer = answer(&stdout, job).map_err(|error| launcher.failure(format!("{error:#}")))?;
+    measured.answer = answer(&stdout, job).map_err(|error| launcher.failure(error.to_string()))?;
     if job.self_timed {
-        report.apply(&mut measured).map_err(|error| launcher.failure(format!("{error:#}")))?;
+        report.apply(&mut measured).map_err(|error| launcher.failure(error.to_string()))?;
     }
     Ok(measured)
 }

@@ -1,6 +1,6 @@
 //! The files that a job reads. A tree's list is made once, so that no sample has to walk it.
 
-use anyhow::{Context, Result};
+use crate::fault::{Context, Result};
 use serde::{Deserialize, Serialize};
 use std::ffi::OsStr;
 use std::io::{BufWriter, Write};

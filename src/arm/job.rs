@@ -17,13 +17,13 @@ pub struct Job {
     pub cpus: Vec<usize>,
     /// Where it reads and writes. The disks under these are counted.
     pub places: Vec<PathBuf>,
-    /// The user's files, which it must not be able to change.
-    pub read_only: Vec<PathBuf>,
+    /// Where it could reach the user's files.
+    pub view: Option<super::View>,
 }
 
 impl Job {
     pub fn new(task: Task) -> Job {
-        Job { task, kind: Kind::Timed, cpus: Vec::new(), places: Vec::new(), read_only: Vec::new() }
+        Job { task, kind: Kind::Timed, cpus: Vec::new(), places: Vec::new(), view: None }
     }
 }
 
@@ -79,29 +79,3 @@ pub enum Reply {
     #[serde(untagged)]
     Fault(Fault),
 }
-
-/// Marks an error as something that this host cannot do, rather than something that went wrong.
-#[derive(Debug)]
-pub struct Unsupported(pub String);
-
-/// Marks an error as the failure of the user's program, and carries the end of its standard error.
-#[derive(Debug)]
-pub struct ProgramFailed {
-    pub reason: String,
-    pub stderr: Option<String>,
-}
-
-impl std::fmt::Display for Unsupported {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl std::fmt::Display for ProgramFailed {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        f.write_str(&self.reason)
-    }
-}
-
-impl std::error::Error for Unsupported {}
-impl std::error::Error for ProgramFailed {}

@@ -4,11 +4,10 @@
 mod descendants;
 mod ending;
 
-use super::job::ProgramFailed;
 use super::tree::TreePeak;
+use crate::fault::{Context, Fault, Result, ensure};
 use crate::model::command::{ExitCodes, Invocation, STAGE_LOG};
 use crate::units::Bytes;
-use anyhow::{Context, Result, anyhow, ensure};
 use descendants::{LOOK_EVERY, Stragglers};
 use ending::Ending;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
@@ -83,7 +82,7 @@ impl Launcher {
         let name = &invocation.words[0];
         let search_path = invocation.env.get("PATH").map(Into::into).or_else(|| std::env::var_os("PATH"));
         let program = which::which_in(name, search_path, dir)
-            .map_err(|_| anyhow!("cannot find the program `{name}`, or it is not executable"))?;
+            .map_err(|_| Fault::failed(format!("cannot find the program `{name}`, or it is not executable")))?;
         let [(out, out_end), (err, err_end)] = [std::io::pipe()?, std::io::pipe()?];
         // The default 64 KiB would make a program that prints a lot wait for labrun.
         let _ = nix::fcntl::fcntl(&out, nix::fcntl::FcntlArg::F_SETPIPE_SZ(PIPE_BYTES as i32));
@@ -183,7 +182,7 @@ impl Launcher {
         descendants::end_all();
         // This process holds the pipes' other ends too, so they run dry rather than close.
         while let output @ ([true, _] | [_, true]) = self.poll(None, PollTimeout::ZERO)?.output {
-            self.read_ready(output, listen).map_err(|error| self.failure(format!("{error:#}")))?;
+            self.read_ready(output, listen).map_err(|error| self.failure(error.to_string()))?;
         }
         let ending = Ending {
             invocation: &self.invocation,
@@ -199,9 +198,9 @@ impl Launcher {
         }
     }
 
-    pub fn failure(&self, reason: String) -> anyhow::Error {
+    pub fn failure(&self, reason: String) -> Fault {
         let stderr = Some(String::from_utf8_lossy(&self.stderr).trim().to_owned()).filter(|text| !text.is_empty());
-        ProgramFailed { reason, stderr }.into()
+        Fault::Failed { reason, stderr }
     }
 
     fn has_exited(&self) -> bool {
@@ -219,7 +218,7 @@ impl Launcher {
             if let Some(name) = stragglers.left_running() {
                 return Ok(Some(name));
             }
-            self.step(None, LOOK_EVERY.try_into()?, listen)?;
+            self.step(None, LOOK_EVERY.try_into().map_err(Fault::failed)?, listen)?;
         }
         Ok(None)
     }
@@ -235,7 +234,7 @@ impl Launcher {
         } else if ready.child_ended {
             let _ = self.bells[0].read(&mut [0; 64])?;
         } else {
-            self.read_ready(ready.output, listen).map_err(|error| self.failure(format!("{error:#}")))?;
+            self.read_ready(ready.output, listen).map_err(|error| self.failure(error.to_string()))?;
         }
         Ok(ready)
     }
@@ -275,7 +274,7 @@ impl Launcher {
 /// Rounded up to `poll`'s milliseconds.
 fn until(deadline: Option<Instant>) -> Result<PollTimeout> {
     let Some(deadline) = deadline else { return Ok(PollTimeout::NONE) };
-    Ok((deadline.saturating_duration_since(Instant::now()) + Duration::from_micros(999)).try_into()?)
+    (deadline.saturating_duration_since(Instant::now()) + Duration::from_micros(999)).try_into().map_err(Fault::failed)
 }
 
 impl Drop for Launcher {

@@ -1,7 +1,7 @@
 //! Counts system calls by name from strace's log, between the marks that a worker leaves in it.
 
+use crate::fault::{Result, bail};
 use crate::model::Kind;
-use anyhow::{Result, bail};
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::io::BufRead;

@@ -2,9 +2,9 @@
 
 use super::trace::Mark;
 use super::watch::Watch;
+use crate::fault::Result;
 use crate::model::{Kind, Measured, Scope, Switches};
 use crate::units::{Bytes, KIB, Nanos};
-use anyhow::Result;
 use nix::sys::resource::{Usage, UsageWho, getrusage};
 use nix::sys::time::{TimeVal, TimeValLike};
 use std::time::Instant;

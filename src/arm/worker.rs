@@ -2,7 +2,7 @@
 
 use super::job::{Job, Reply, Task};
 use super::usage::Stopwatch;
-use super::{builtin, command, function, view};
+use super::{builtin, command, function};
 use crate::cache;
 use crate::fault::{Fault, Result, bail, ensure};
 use crate::model::{Kind, Measured};
@@ -35,7 +35,9 @@ pub fn serve() -> Result<()> {
 }
 
 fn perform(job: &Job) -> Result<Measured> {
-    view::enter(&job.read_only)?;
+    if let Some(view) = &job.view {
+        view.enter()?;
+    }
     pin(&job.cpus)?;
     super::disks::choose(&job.places);
     let wait_for_go = || say(&Reply::Ready).and_then(|()| hear().map(drop));

@@ -3,7 +3,7 @@
 //! How a page was read in decides the size of its folio, and that changes the speed of a later scan severalfold.
 //! No recipe changes a page that is already cached, so the caller evicts first.
 
-use super::residency::residency;
+use super::pace::Pace;
 use super::span::{Span, each, pieces};
 use crate::model::WarmBy;
 use crate::sys::pagecache::{Window, huge_page_size, page_size};
@@ -15,6 +15,7 @@ use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 
 const CHUNK: u64 = 256 * KIB;
+const MANY_FILES: usize = 100;
 /// The most that is mapped at a time.
 const WINDOW: u64 = 32 * MIB;
 /// The share of the huge folios that a fixture has room for that it must get. The kernel falls back to small ones
@@ -25,11 +26,9 @@ const HUGE_PERCENT: u64 = 95;
 ///
 /// The error is of kind `Unsupported` when `HugePages` did not give huge folios.
 pub fn load(files: &[PathBuf], recipe: WarmBy) -> io::Result<()> {
-    let loaded = each(files, |_, span| Ok((load_one(&span, recipe)?, room_for_huge(&span))))?;
-    // A kernel that reclaims ahead of need may have taken a few pages again. Many gone means that they do not fit.
-    if residency(files)?.fraction().is_some_and(|share| (0.75..1.0).contains(&share)) {
-        each(files, |_, span| if span.lacks_pages()? { load_one(&span, recipe) } else { Ok(0) })?;
-    }
+    let load_all = || each(files, |_, span| Ok((load_one(&span, recipe)?, room_for_huge(&span))));
+    // Each small file is a wait for the disk, so many are read at once.
+    let loaded = if files.len() > MANY_FILES { Pace::Storage.pool()?.install(load_all) } else { load_all() }?;
     let (huge, room) = loaded.iter().fold((0, 0), |sum, file| (sum.0 + file.0, sum.1 + file.1));
     if recipe == WarmBy::HugePages && huge * 100 < room * HUGE_PERCENT {
         let cause = match huge {

@@ -5,6 +5,7 @@
 
 mod evict;
 mod load;
+mod pace;
 mod probe;
 mod residency;
 mod share;

@@ -1,6 +1,7 @@
 //! How much of a fixture is in the page cache, and which parts.
 
 use super::span::{Span, each};
+use crate::sys::pagecache::page_size;
 use std::io;
 use std::iter::Sum;
 use std::ops::Range;
@@ -46,10 +47,10 @@ pub fn residency(files: &[PathBuf]) -> io::Result<Residency> {
 
 /// The percentage resident in each of at most `slices` equal slices of the files, laid end to end. `None` when it is
 /// unknown, and when there are no pages.
-pub fn map(files: &[PathBuf], slices: usize) -> io::Result<Option<Vec<u8>>> {
+pub fn map(files: &[PathBuf], sizes: &[u64], slices: usize) -> io::Result<Option<Vec<u8>>> {
     let mut starts = vec![0];
-    for pages in each(files, |_, span| Ok(span.total()))? {
-        starts.push(starts[starts.len() - 1] + pages);
+    for size in sizes {
+        starts.push(starts[starts.len() - 1] + size.div_ceil(page_size()));
     }
     let slices = Slices::new(starts[files.len()], slices);
     if slices.count == 0 {

@@ -48,6 +48,16 @@ pub fn cache_checks(view: &View, language: &Language) -> Vec<String> {
     if cases().any(|(plan, case)| plan.settings.direct && !plan.settings.is_own_code() && case.seconds.is_some()) {
         said.push(language.word("check.direct"));
     }
+    let mut shares: Vec<CacheState> = Vec::new();
+    for state in cases().filter_map(|(plan, _)| plan.settings.cache) {
+        if matches!(state, CacheState::Share(_)) && !shares.contains(&state) {
+            shares.push(state);
+            let resident =
+                residency(cases().filter(|(plan, _)| plan.settings.cache == Some(state)).map(|(_, case)| case));
+            let share = state.to_string();
+            said.extend(resident.map(|resident| language.say("share.check", context! { share, resident })));
+        }
+    }
     let warming = view.summary.scenarios.get(view.lead).into_iter().flat_map(|lead| &lead.cases);
     if let Some(seconds) = crate::stats::median(warming.filter_map(|case| case.warming_seconds))
         && !view.is_direct(view.lead)

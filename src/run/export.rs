@@ -38,13 +38,13 @@ pub fn generate_into(lab: &Lab, dir: &Path) -> Result<Vec<(PathBuf, String)>> {
     for from in BTreeSet::from_iter(fixtures.iter().filter_map(|fixture| fixture.from)) {
         let Source::Path { path } = &fixtures[from].source else { continue };
         let original = lab.place(path);
-        match inputs::choose_protection(lab, &original)? {
+        match inputs::choose_protection(lab, &original, &draft)? {
             Protection::Copy(_) => {
                 roots[from].push(original.file_name().unwrap_or("tree".as_ref()));
                 inputs::protective_copy(&original, &roots[from])?;
                 continue;
             }
-            Protection::View(paths) => programs.keep_read_only(paths),
+            Protection::View(view) => programs.keep_read_only(view),
             Protection::NotNeeded => {}
         }
         roots[from] = original;

@@ -2,7 +2,7 @@
 
 use super::Observer;
 use super::process::{Launch, Worker, nested_lock};
-use crate::arm::{CommandJob, Job, Task};
+use crate::arm::{CommandJob, Job, Task, View};
 use crate::fault::{self, Fault};
 use crate::interrupt;
 use crate::lab;
@@ -24,7 +24,7 @@ const VERSION_TIMEOUT: Duration = Duration::from_secs(60);
 
 pub struct Programs {
     dir: PathBuf,
-    read_only: Vec<PathBuf>,
+    view: Option<View>,
 }
 
 /// The files that one sample of the user's code is given.
@@ -65,17 +65,20 @@ pub fn with_env(mut invocation: Invocation, settings: Option<&Settings>, values:
 
 impl Programs {
     pub fn new(lab_dir: &Path) -> Programs {
-        Programs { dir: lab_dir.to_owned(), read_only: Vec::new() }
+        Programs { dir: lab_dir.to_owned(), view: None }
     }
 
-    /// From now on the user's code cannot change these.
-    pub fn keep_read_only(&mut self, paths: Vec<PathBuf>) {
-        self.read_only.extend(paths);
+    /// From now on the user's code cannot change the files in this view.
+    pub fn keep_read_only(&mut self, view: View) {
+        match &mut self.view {
+            Some(earlier) => earlier.read_only.extend(view.read_only),
+            None => self.view = Some(view),
+        }
     }
 
     /// Every job that runs the user's code starts from this.
     pub fn job(&self, task: Task) -> Job {
-        Job { read_only: self.read_only.clone(), ..Job::new(task) }
+        Job { view: self.view.clone(), ..Job::new(task) }
     }
 
     pub fn command_task(
@@ -84,10 +87,10 @@ impl Programs {
         settings: &Settings,
         files: &Files,
         watches_memory: bool,
-    ) -> Result<Task> {
+    ) -> fault::Result<Task> {
         let values = files.values(settings);
         let invocation = if arm.shell.is_none() {
-            command::without_shell(&arm.command, &values)?
+            command::without_shell(&arm.command, &values).map_err(Fault::failed)?
         } else {
             arm.shell.invocation(&arm.command, &values)
         };

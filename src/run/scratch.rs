@@ -4,6 +4,7 @@
 //! very folder, so a copy that someone made under another name stays.
 
 use anyhow::{Context, Result};
+use rayon::prelude::*;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::PermissionsExt;
@@ -15,6 +16,7 @@ const KEPT: &str = "labrun-kept";
 const MARK: &str = ".gitignore";
 /// A run that is ending removes an empty parent, perhaps just as this one finds it.
 const TRIES: usize = 10;
+const PARALLEL_DEPTH: usize = 2;
 
 pub struct Scratch {
     parent: PathBuf,
@@ -87,12 +89,26 @@ pub(super) fn remove(path: &Path) -> io::Result<()> {
     match fs::symlink_metadata(path) {
         Err(_) => Ok(()),
         Ok(found) if !found.is_dir() => fs::remove_file(path),
-        Ok(_) => fs::remove_dir_all(path).or_else(|_| {
+        Ok(_) => remove_tree(path, 0).or_else(|_| {
             fs::set_permissions(path, fs::Permissions::from_mode(0o700))?;
             fs::read_dir(path)?.try_for_each(|entry| remove(&entry?.path()))?;
             fs::remove_dir(path)
         }),
     }
+}
+
+/// The folders near the top go side by side: a fixture's tree has its files in many.
+fn remove_tree(dir: &Path, depth: usize) -> io::Result<()> {
+    if depth < PARALLEL_DEPTH {
+        let is_folder = |entry: &fs::DirEntry| entry.file_type().is_ok_and(|kind| kind.is_dir());
+        let folders: Vec<_> = fs::read_dir(dir)?.flatten().filter(is_folder).map(|entry| entry.path()).collect();
+        match &folders[..] {
+            [] => {}
+            [only] => remove_tree(only, depth + 1)?,
+            _ => folders.par_iter().try_for_each(|folder| remove_tree(folder, depth + 1))?,
+        }
+    }
+    fs::remove_dir_all(dir)
 }
 
 /// The mark goes last, so that the next run finishes a removal that was cut short.

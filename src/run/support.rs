@@ -31,7 +31,7 @@ pub fn abilities(scratch: &Path) -> Result<Vec<(&'static str, Result<()>)>> {
         ("warm cache", holds(CacheState::Warm, false)),
         ("cold cache", holds(CacheState::Cold, false)),
         ("direct", holds(CacheState::Steady, true)),
-        ("read-only view", inputs::try_view(std::slice::from_ref(&trial)).map_err(Into::into)),
+        ("read-only view", inputs::try_view(std::slice::from_ref(&trial), &scratch).map(drop).map_err(Into::into)),
         ("io-uring", queue(Method::IoUring)),
         ("aio", queue(Method::Aio)),
         ("reflink", reflink()),

@@ -36,19 +36,20 @@ pub fn keep_mounts_private() -> nix::Result<()> {
     set_on_tree(libc::AT_FDCWD, c"/", &MountAttr { propagation: MS_SLAVE, ..MountAttr::default() })
 }
 
-/// Mounts a file, a folder or a link on itself, so that it cannot be written, replaced or removed.
-pub fn mount_read_only(path: &Path) -> nix::Result<()> {
-    path.with_nix_path(|path| {
-        let flags = OPEN_TREE_CLONE | libc::O_CLOEXEC | libc::AT_RECURSIVE | libc::AT_SYMLINK_NOFOLLOW;
-        // SAFETY: `path` ends in a NUL.
-        let tree = Errno::result(unsafe { libc::syscall(libc::SYS_open_tree, libc::AT_FDCWD, path.as_ptr(), flags) })?;
-        // SAFETY: the call gave a new descriptor, which nothing else owns.
-        let tree = unsafe { OwnedFd::from_raw_fd(tree as RawFd) };
-        set_on_tree(tree.as_raw_fd(), c"", &MountAttr { set: MOUNT_ATTR_RDONLY, ..MountAttr::default() })?;
-        let (from, flags) = (tree.as_raw_fd(), MOVE_MOUNT_F_EMPTY_PATH);
-        // SAFETY: both paths end in a NUL.
-        let moved =
-            unsafe { libc::syscall(libc::SYS_move_mount, from, c"".as_ptr(), libc::AT_FDCWD, path.as_ptr(), flags) };
-        Errno::result(moved).map(drop)
-    })?
+/// Shows a file, a folder or a link read-only at `place` too, where it can be neither replaced nor removed.
+pub fn mount_read_only(path: &Path, place: &Path) -> nix::Result<()> {
+    let flags = OPEN_TREE_CLONE | libc::O_CLOEXEC | libc::AT_RECURSIVE | libc::AT_SYMLINK_NOFOLLOW;
+    // SAFETY: `path` ends in a NUL.
+    let tree =
+        path.with_nix_path(|path| unsafe { libc::syscall(libc::SYS_open_tree, libc::AT_FDCWD, path.as_ptr(), flags) })?;
+    let tree = Errno::result(tree)? as RawFd;
+    // SAFETY: the call gave a new descriptor, which nothing else owns.
+    let tree = unsafe { OwnedFd::from_raw_fd(tree) };
+    set_on_tree(tree.as_raw_fd(), c"", &MountAttr { set: MOUNT_ATTR_RDONLY, ..MountAttr::default() })?;
+    let (from, flags) = (tree.as_raw_fd(), MOVE_MOUNT_F_EMPTY_PATH);
+    // SAFETY: both paths end in a NUL.
+    let moved = place.with_nix_path(|place| unsafe {
+        libc::syscall(libc::SYS_move_mount, from, c"".as_ptr(), libc::AT_FDCWD, place.as_ptr(), flags)
+    })?;
+    Errno::result(moved).map(drop)
 }

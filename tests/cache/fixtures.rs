@@ -1,7 +1,7 @@
 //! What runs ask of the cache.
 
 use crate::scratch::Scratch;
-use labrun::cache::{Eviction, Residency, evict, load, map, residency};
+use labrun::cache::{Eviction, Residency, evict, load, residency};
 use labrun::model::WarmBy;
 use labrun::sys::pagecache::{Window, huge_page_size, page_size};
 use std::fs::File;
@@ -9,6 +9,11 @@ use std::io::ErrorKind;
 
 fn known(resident: u64, total: u64) -> Residency {
     Residency::Known { resident, total }
+}
+
+pub fn map(files: &[std::path::PathBuf], slices: usize) -> std::io::Result<Option<Vec<u8>>> {
+    let sizes: Vec<u64> = files.iter().map(|file| file.metadata().unwrap().len()).collect();
+    labrun::cache::map(files, &sizes, slices)
 }
 
 #[test]

@@ -1,9 +1,10 @@
 //! What an ordinary user is told, and what is left when the kernel has no `cachestat` to offer.
 
 use crate::command::{LABRUN, NOBODY, Ran};
+use crate::fixtures::map;
 use crate::locks::Daemon;
 use crate::scratch::Scratch;
-use labrun::cache::{Eviction, Residency, evict, map, residency};
+use labrun::cache::{Eviction, Residency, evict, residency};
 use serde_json::Value;
 use std::fs::{self, Permissions};
 use std::os::unix::fs::{PermissionsExt, chown};

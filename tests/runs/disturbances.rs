@@ -114,8 +114,9 @@ fn an_error_of_the_machine_in_labruns_own_check_stops_the_run_and_it_resumes() {
         space.write("own", vec![7; 70_001]);
         // cp makes no such call, and the hash reads the file only once.
         let inject = format!("strace -f -o /dev/null -P $PWD/own -e inject=pread64:error={error}:when=2+");
-        let script =
-            format!("{inject} taskset -c 0 $LABRUN lab.toml > /dev/null && exit 9; $LABRUN resume evidence/lab --json");
-        assert_eq!(space.shell(&script).exits(0).says("labrun resume").ok("cp")["samples"], 2);
+        let script = format!(
+            "{inject} taskset -c 0 $LABRUN lab.toml > /dev/null && exit 9; taskset -c 0 $LABRUN resume evidence/lab --json"
+        );
+        assert_eq!(space.shell(&script).exits(0).says("cannot check").says("labrun resume").ok("cp")["samples"], 2);
     }
 }

@@ -19,6 +19,7 @@ own = { path = ["mine/a.log", "mine/link", "mine/tree"] }
 sed      = { command = "find {file} ! -type d | xargs sed -i s/1/X/" }
 gzip     = { command = "gzip -rf {file}" }
 move     = { command = "mv {file} {out}" }
+folder   = { command = "mv -T $(dirname {file}) {out}" }
 remove   = { command = "rm -r {file}" }
 append   = { command = "for f in $(find -L {file} -type f); do echo x >> $f; done" }
 chmod    = { command = "chmod -R a-w {file} && find -H {file} -type f | xargs truncate -s 1" }
@@ -72,7 +73,16 @@ fn nor_as_root_or_an_ordinary_user_with_or_without_namespaces() {
 }
 
 #[test]
-fn nor_a_generator_of_a_derived_fixture() {
+fn a_lab_that_names_a_set_user_id_program_gets_a_copy() {
+    let space = Workspace::with_lab(
+        "[fixtures]\nown = { path = 'mine/a.log' }\n[arms]\nwc = { command = 'wc -l {file}', prepare = './privileged' }",
+    );
+    space.shell(&format!("{MAKE}; cp /bin/true privileged; chmod u+s privileged")).exits(0);
+    space.run().exits(0).says("gets a copy of mine/a.log, since `./privileged`").ok("wc");
+}
+
+#[test]
+fn the_generator_of_a_derived_fixture_cannot_change_its_source() {
     let space = Workspace::with_lab(
         "[fixtures]\nown = { path = 'mine/a.log' }\ngz = { from = 'own', command = 'gzip {file} && mv {file}.gz {out}' }\n[arms]\nread = {}",
     );

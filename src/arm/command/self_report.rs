@@ -1,9 +1,9 @@
 //! What a program that times itself says of its work.
 
 use crate::arm::launcher::Channel;
+use crate::fault::{Context, Result, bail, ensure};
 use crate::model::Measured;
 use crate::units::Nanos;
-use anyhow::{Context, Result, bail, ensure};
 use std::collections::BTreeMap;
 
 const LONGEST_LINE: usize = 4096;
@@ -46,7 +46,7 @@ impl SelfReport {
             // A character for each byte, so that bytes which are not UTF-8 come through the splitting.
             let fields: String = fields.iter().copied().map(char::from).collect();
             let text = |part: &str| as_answer(&Vec::from_iter(part.chars().map(|character| character as u8)));
-            for field in shell_words::split(&fields).context("its `labrun:` line has an open quote")? {
+            for field in shell_words::split(&fields).ok().context("its `labrun:` line has an open quote")? {
                 let Some((name, value)) = field.split_once('=').map(|(name, value)| (text(name), text(value))) else {
                     bail!("its `labrun:` line has `{}`, which is not name=value", text(&field))
                 };

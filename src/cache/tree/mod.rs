@@ -5,10 +5,11 @@ mod entry;
 mod evict;
 mod holders;
 mod lock;
-mod pace;
 mod select;
 mod status;
 mod touch;
+
+use super::pace;
 
 pub use crawl::{Crawl, Extent, Seen};
 pub use entry::Notice;

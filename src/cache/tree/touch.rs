@@ -93,8 +93,27 @@ fn populate(span: &Span, pages: Range<u64>) -> io::Result<()> {
     if span.count_in(pages.clone())?.is_some_and(|count| count.resident == pages.end - pages.start) {
         return Ok(());
     }
-    Window::new(&span.file, pages)?.populate().map_err(|error| match error.raw_os_error() {
+    Window::new(&span.file, pages)?.populate().map_err(explain)
+}
+
+fn explain(refusal: io::Error) -> io::Error {
+    match refusal.raw_os_error() {
         Some(libc::EFAULT) => io::Error::other("the file shrank, or its file system has no room for its holes"),
-        _ => error,
-    })
+        Some(libc::EINVAL) => io::Error::new(
+            ErrorKind::Unsupported,
+            "unsupported: on this file system, loading a file takes Linux 5.14 or later (MADV_POPULATE_READ)",
+        ),
+        _ => refusal,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_kernel_that_does_not_know_the_advice_is_named_by_its_version() {
+        let error = explain(io::Error::from_raw_os_error(libc::EINVAL));
+        assert!(error.kind() == ErrorKind::Unsupported && error.to_string().contains("Linux 5.14"));
+    }
 }

@@ -43,6 +43,10 @@ pub fn first_call(case: &Case) -> Option<&'static str> {
     case.settings.function().is_none().then_some("it is not a function")
 }
 
+pub fn background(case: &Case) -> Option<&'static str> {
+    case.settings.background.is_none().then_some("it has no background job")
+}
+
 pub fn metrics(case: &Case) -> Option<&'static str> {
     if !case.settings.is_own_code() {
         return Some("a built-in arm reports no metrics");

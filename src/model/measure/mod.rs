@@ -38,6 +38,7 @@ pub enum Measure {
     Switches,
     RunQueue,
     FirstCall,
+    Background,
     #[strum(disabled)]
     Percentile(Percentile),
     /// A number that the user's code reports.
@@ -215,6 +216,15 @@ impl Measure {
                 better: Better::Lower,
                 read: |taken| counted(taken.measured.run_queue_seconds()),
                 obstacle: given::always,
+            },
+            Measure::Background => Declaration {
+                name: "background",
+                unit: Quantity::BytesPerSecond,
+                better: Better::Higher,
+                read: |taken| {
+                    counted(taken.measured.background.map(|job| job.bytes.0 as f64 / job.elapsed_ns.seconds()))
+                },
+                obstacle: given::background,
             },
             Measure::Percentile(percentile) => return Definition::Percentile(*percentile),
             Measure::Own(metric) => return Definition::Own(metric),

@@ -153,6 +153,9 @@ pub fn results(rows: &mut Rows, ranking: &Measure) {
         rows.measure(&Measure::Ops);
     }
     rows.inputs();
+    if !is_named(&Measure::Background) {
+        rows.measure(&Measure::Background);
+    }
     for measure in view.words.show.iter().filter(|measure| !measure.is_speed() && *measure != ranking) {
         rows.named_measure(measure);
     }

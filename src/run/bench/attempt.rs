@@ -84,6 +84,18 @@ impl<'b, 'a> Attempt<'b, 'a> {
         }
     }
 
+    fn explain_protection(&self, fault: Fault) -> Fault {
+        let met_it =
+            |stderr: &String| ["Read-only file system", "resource busy"].iter().any(|words| stderr.contains(words));
+        let is_protected = self.copy.is_none() && self.fixture().is_some_and(|fixture| fixture.is_read_only);
+        match &fault {
+            Fault::Failed { stderr: Some(stderr), .. } if is_protected && met_it(stderr) => fault.reword(|reason| {
+                format!("{reason}; your file is read-only here, and `writable = true` gives it a copy")
+            }),
+            _ => fault,
+        }
+    }
+
     fn inspect_fixture(&mut self) -> Result<Condition> {
         let Some(index) = self.fixture else { return Ok(Condition::Intact) };
         self.bench.inputs.inspect(index, &self.bench.programs).map_err(Fault::own)
@@ -104,7 +116,7 @@ impl Steps for Attempt<'_, '_> {
         if self.settings.cache == Some(CacheState::Steady) {
             self.reach_steady_state()?;
         }
-        let mut measured = self.run_arm()?;
+        let mut measured = self.run_arm().map_err(|fault| self.explain_protection(fault))?;
         measured.output_bytes = output::size(&self.out);
         Ok(measured)
     }

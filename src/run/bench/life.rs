@@ -48,7 +48,10 @@ pub fn live(steps: &mut impl Steps) -> Result<Counted> {
 /// Wrong work ends the case, so it is looked for before a state that did not hold, which only repeats the sample.
 fn measure(steps: &mut impl Steps) -> Result<Counted> {
     let mut measured = steps.perform()?;
-    let check = steps.check(&mut measured)?;
+    let check = steps.check(&mut measured).map_err(|fault| match fault {
+        Fault::Own(cause) => Fault::Own(format!("cannot check a sample's work: {cause}")),
+        fault => fault,
+    })?;
     steps.prove_state(&measured, check)?;
     Ok(Counted { measured, check })
 }

@@ -145,9 +145,7 @@ impl Sampler for Bench<'_> {
         }
     }
 
-    /// Evicts the fixture, so that it takes no memory from the next scenario.
     fn leave(&mut self) -> Result<()> {
-        self.inputs.leave(self.scenario);
         if let Some((_, copy)) = self.background_copy.take() {
             scratch::remove(&copy.survey.root)?;
         }

@@ -42,6 +42,7 @@ impl Interpreter {
         let words = vec![program.to_string_lossy().into_owned(), "-E".into(), "-c".into(), QUESTION.into()];
         let output = programs
             .output_of(Invocation { words, ..Invocation::default() })
+            .map_err(Fault::failed)
             .with_context(|| format!("the interpreter `{written}` does not work"))?;
         let (program, version) =
             output.split_once('\n').with_context(|| format!("`{written}` does not answer as Python would"))?;

@@ -36,6 +36,8 @@ pub struct Inputs<'a> {
     all: Vec<Slot>,
     /// Beside a file of the user's on another file system, for its copy.
     shelters: Vec<Scratch>,
+    /// Those of the scenario that was last entered.
+    in_use: BTreeSet<usize>,
 }
 
 struct Slot {
@@ -99,7 +101,7 @@ impl<'a> Inputs<'a> {
         programs: &mut Programs,
         observer: &mut dyn Observer,
     ) -> Result<Inputs<'a>> {
-        let mut inputs = Inputs { lab, places, all: Vec::new(), shelters: Vec::new() };
+        let mut inputs = Inputs { lab, places, all: Vec::new(), shelters: Vec::new(), in_use: BTreeSet::new() };
         let experiment = &lab.plan.experiment;
         let mut sites = BTreeSet::new();
         for scenario in &experiment.scenarios {
@@ -154,7 +156,7 @@ impl<'a> Inputs<'a> {
         observer: &mut dyn Observer,
     ) -> Result<Found> {
         let original = self.lab.place(path);
-        let protection = protect::choose(self.lab, &original)?;
+        let protection = protect::choose(self.lab, &original, &self.places.scratch)?;
         let copies = |settings: &Settings| settings.is_writable() || settings.background.is_some();
         let is_copied = matches!(protection, Protection::Copy(_))
             || self.lab.plan.experiment.cases().any(|case| copies(&case.settings));
@@ -168,8 +170,8 @@ impl<'a> Inputs<'a> {
             return Ok(Found { origin: Origin::CopyOf(original), survey: Survey::of(&root)?, blake3, home });
         }
         observer.notice(&format!("{path} is only read, but will be evicted from the page cache"));
-        if let Protection::View(paths) = protection {
-            programs.keep_read_only(paths);
+        if let Protection::View(view) = protection {
+            programs.keep_read_only(view);
         }
         let survey = Survey::of(&original)?;
         Ok(Found { origin: Origin::User, blake3: survey.hash()?, survey, home })
@@ -268,7 +270,12 @@ impl<'a> Inputs<'a> {
 
     /// Sets a scenario's fixtures up afresh. With `rewrite`, the generated ones get new blocks on the disk.
     pub fn enter(&mut self, scenario: usize, rewrite: bool, programs: &Programs) -> Result<()> {
-        for index in self.of_scenario(scenario) {
+        let wanted = self.of_scenario(scenario);
+        for index in std::mem::replace(&mut self.in_use, wanted.clone()).difference(&wanted) {
+            // It would take memory from this scenario.
+            let _ = cache::evict(&self[*index].survey.files);
+        }
+        for index in wanted {
             self[index].cache.forget();
             let slot = &self.all[index];
             if slot.origin == Origin::Generated && (rewrite || !slot.is_on_disk) {
@@ -276,12 +283,6 @@ impl<'a> Inputs<'a> {
             }
         }
         Ok(())
-    }
-
-    pub fn leave(&mut self, scenario: usize) {
-        for index in self.of_scenario(scenario) {
-            let _ = cache::evict(&self[index].survey.files);
-        }
     }
 
     /// Checks that a fixture still has its bytes. If it does not, and is labrun's own, it is made again.

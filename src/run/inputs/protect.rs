@@ -1,7 +1,7 @@
 //! Keeps the user's code from changing the user's files: by a read-only view where the kernel allows one, and else
 //! by a copy on the same file system.
 
-use crate::arm::{Job, Task};
+use crate::arm::{Job, Task, View};
 use crate::fault;
 use crate::fixture::{self, Blocks, Survey};
 use crate::lab::Lab;
@@ -17,13 +17,12 @@ use std::path::{Path, PathBuf};
 pub enum Protection {
     /// No code of the user's runs, or it has no right to change the file.
     NotNeeded,
-    /// Of these paths.
-    View(Vec<PathBuf>),
+    View(View),
     /// With the reason why there is no view.
     Copy(String),
 }
 
-pub fn choose(lab: &Lab, original: &Path) -> Result<Protection> {
+pub fn choose(lab: &Lab, original: &Path, scratch: &Scratch) -> Result<Protection> {
     let experiment = &lab.plan.experiment;
     let has_generator = experiment.fixtures.iter().any(|fixture| matches!(fixture.source, Source::Command { .. }));
     let mut arms = experiment.cases().flat_map(|case| case.settings.with_background());
@@ -35,13 +34,16 @@ pub fn choose(lab: &Lab, original: &Path) -> Result<Protection> {
     }
     let real = original.canonicalize().with_context(|| format!("cannot find the fixture {}", original.display()))?;
     let mut paths = vec![real.clone()];
-    if original.is_symlink() {
+    if let Some(name) = original.file_name().filter(|_| original.is_symlink()) {
         // `sed -i` would put a file in the link's place.
-        paths.push(std::path::absolute(original)?);
+        paths.push(std::path::absolute(original)?.with_file_name("").canonicalize()?.join(name));
     }
-    let Err(refusal) = try_view(&paths) else { return Ok(Protection::View(paths)) };
+    let refusal = match try_view(&paths, scratch) {
+        Ok(view) => return Ok(Protection::View(view)),
+        Err(refusal) => refusal,
+    };
     crate::interrupt::check()?;
-    let folders = paths.iter().filter_map(|path| path.parent().map(Path::to_owned));
+    let folders = paths.iter().flat_map(|path| path.ancestors().skip(1).map(Path::to_owned));
     let members = walkdir::WalkDir::new(&real).into_iter().flatten().filter(|entry| !entry.path_is_symlink());
     if folders.chain(members.map(walkdir::DirEntry::into_path)).all(|path| is_beyond_reach(&path)) {
         return Ok(Protection::NotNeeded);
@@ -49,10 +51,12 @@ pub fn choose(lab: &Lab, original: &Path) -> Result<Protection> {
     Ok(Protection::Copy(format!("labrun {refusal}")))
 }
 
-/// Whether a worker gets a view in which it can read the first of `paths`, and write to none.
-pub fn try_view(paths: &[PathBuf]) -> fault::Result<()> {
-    let job = Job { read_only: paths.to_vec(), ..Job::new(Task::Open(paths[0].clone())) };
-    Worker::start(&job, Launch::default())?.finish(|_| Ok(())).map(drop)
+/// A view of `paths`, if a worker gets one in which it can still read the first of them.
+pub fn try_view(paths: &[PathBuf], scratch: &Scratch) -> fault::Result<View> {
+    let mut view = View::new(scratch.path())?;
+    view.read_only.extend_from_slice(paths);
+    let job = Job { view: Some(view.clone()), ..Job::new(Task::Open(paths[0].clone())) };
+    Worker::start(&job, Launch::default())?.finish(|_| Ok(())).map(|_| view)
 }
 
 /// A set-user-id program gains nothing in a user namespace, and what `mount` does in a view ends with it.

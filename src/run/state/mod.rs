@@ -13,6 +13,7 @@ use crate::cache::{self, Residency};
 use crate::fault::{Fault, Result, bail};
 use crate::model::{CacheProof, CacheState, Check, Kind, Measured, Settings, WarmBy, Work};
 use crate::random::Stream;
+use crate::sys::pagecache::page_size;
 use crate::units::{Bytes, Nanos};
 use std::path::Path;
 
@@ -61,7 +62,11 @@ pub fn set(fixture: &mut Prepared, wanted: &Wanted) -> Result<Observed> {
         Some(CacheState::Steady) | None => found(cache::residency(&fixture.survey.files)?),
     };
     if wanted.kind == Kind::Warmup {
-        proof.map_before = map(fixture);
+        proof.map_before = match proof.resident_before {
+            Some(1.0) => Some(vec![100; slices_of(fixture)]),
+            Some(0.0) => Some(vec![0; slices_of(fixture)]),
+            _ => map(fixture),
+        };
     }
     Ok(Observed { proof, after: Residency::Unknown })
 }
@@ -93,8 +98,13 @@ pub fn look_after(
     Ok(())
 }
 
+fn slices_of(fixture: &Prepared) -> usize {
+    let pages: u64 = fixture.survey.sizes.iter().map(|size| size.div_ceil(page_size())).sum();
+    MAP_SLICES.min(pages as usize)
+}
+
 fn map(fixture: &Prepared) -> Option<Vec<u8>> {
-    cache::map(&fixture.survey.files, MAP_SLICES).ok().flatten()
+    cache::map(&fixture.survey.files, &fixture.survey.sizes, MAP_SLICES).ok().flatten()
 }
 
 fn make_warm(fixture: &mut Prepared, wanted: &Wanted) -> Result<CacheProof> {
@@ -116,10 +126,16 @@ fn make_warm(fixture: &mut Prepared, wanted: &Wanted) -> Result<CacheProof> {
             "the fixture cannot be loaded {how}, since it cannot be evicted first: {cause}"
         )));
     }
-    let warming_ns = Some(load(Task::Load(fixture.input.clone(), warm_by), wanted)?);
+    let task = || Task::Load(fixture.input.clone(), warm_by);
+    let warming_ns = Some(load(task(), wanted)?);
+    let mut resident_before = cache::residency(&fixture.survey.files)?.fraction();
+    // A kernel that reclaims ahead of need may have taken a few pages again. Many gone means that they do not fit.
+    if resident_before.is_some_and(|share| (0.75..1.0).contains(&share)) {
+        load(task(), wanted)?;
+        resident_before = cache::residency(&fixture.survey.files)?.fraction();
+    }
     let as_found = stuck.is_some();
     fixture.cache.loaded = Loaded::Recipe { warm_by, limit, as_found };
-    let resident_before = cache::residency(&fixture.survey.files)?.fraction();
     Ok(CacheProof { resident_before, warming_ns, as_found, ..CacheProof::default() })
 }
 

@@ -1,4 +1,4 @@
-//! How a crawl spreads its work over threads.
+//! How work on many files is spread over threads.
 
 use nix::fcntl::{FcntlArg, fcntl};
 use nix::sys::prctl::set_keepcaps;
