@@ -79,15 +79,6 @@ impl Words {
         self.intro.iter().chain(&self.notes)
     }
 
-    /// What the arm of `case` is called, whichever values its sweeps take.
-    pub fn arm_label(&self, scenario: &Scenario, case: &Case) -> String {
-        let Some(label) = self.labels.get(&case.arm) else { return case.arm.clone() };
-        let mut values = scenario.label_values(case);
-        let swept = scenario.params.iter().chain(&case.params).filter(|param| param.swept);
-        values.extend(swept.map(|param| (param.key.clone(), "…".to_owned())));
-        fill(label, &values)
-    }
-
     /// `chunked 64 KiB`, `uring depth=16`, or the arm's own label, less the parameter `without`.
     pub fn label(&self, scenario: &Scenario, case: &Case, without: Option<&str>) -> String {
         let own = self.labels.get(&case.arm);

@@ -87,13 +87,15 @@ fn end_of_gain(view: &View, language: &Language) -> Option<String> {
         _ if end + 1 == count => "opening.still-gaining",
         _ => "opening.gain-ends",
     };
+    let pair = [points[end].0, points[0].0];
+    let is_in_answer = pair == [view.summary.scenarios[view.lead].ranking[0], yardstick(view, view.lead)];
     let values = context! {
         key => language.name(&points[end].1.key),
         first => &points[0].1.shown,
         end => &points[end].1.shown,
         last => &points[count - 1].1.shown,
         worse_from => worse_from.map(|point| &points[point].1.shown),
-        comparison => (end > 0).then(|| compare(view, language, view.lead, points[end].0, points[0].0)),
+        comparison => (end > 0 && !is_in_answer).then(|| compare(view, language, view.lead, pair[0], pair[1])),
     };
     Some(language.say(key, values))
 }

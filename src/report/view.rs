@@ -157,10 +157,10 @@ impl View {
         self.words.label(scenario, &scenario.cases[case], None)
     }
 
-    /// What the case's arm is called, whichever values its sweeps take.
+    /// One name for all the cases of this one's arm. An arm with a label has none, since readers never meet its name.
     pub fn arm_label(&self, scenario: usize, case: usize) -> String {
-        let scenario = &self.scenarios()[scenario];
-        self.words.arm_label(scenario, &scenario.cases[case])
+        let arm = &self.case(scenario, case).arm;
+        if self.words.labels.contains_key(arm) { self.label(scenario, case) } else { arm.clone() }
     }
 
     /// Every case bypasses the page cache, so the state of the cache says nothing about them.

@@ -62,7 +62,8 @@ fn an_arms_own_sweep_says_where_the_gain_ends() {
         answer(Script { noise: 0.0, ..script(&lab) }.timed(|_, case| time(case)))
     };
     let peaked = said([40.0, 10.0, 10.0, 20.0, 30.0]);
-    assert_says(&peaked, "Raising chunk pays up to 2 KiB: read 2 KiB is 4.00× as fast as read 1 KiB");
+    assert_says(&peaked, "Raising chunk pays up to 2 KiB.");
+    assert_says(&said([40.0, 10.1, 10.0, 20.0, 30.0]), "up to 2 KiB: read 2 KiB is 3.96× as fast as read 1 KiB");
     assert_says(&peaked, "No larger value is clearly better, and from 4 KiB on it is worse.");
     assert_says(&said([50.0, 40.0, 30.0, 20.0, 10.0]), "still pays at 5 KiB, the largest value tried");
     assert_says(&said([10.0; 5]), "Raising chunk from 1 KiB to 5 KiB brings no clear gain.");
@@ -74,6 +75,8 @@ fn a_claim_that_does_not_hold_is_in_the_opening() {
     assert_says(rendered(&refuted).body.split("![").next().unwrap(), "refutes the claim “mmap is twice as fast”.");
     assert_says(&answer(refuted), "refutes the claim");
     assert_says(&answer(Script { rounds: 2, ..script(SCAN) }.timed(scan_times)), "could not decide the claim “mmap");
+    let reversed = script(SCAN).timed(|scenario, case| 1000.0 / scan_times(scenario, case));
+    assert_says(&rendered(&reversed).body, "× slower than `read-all` in “64 MiB, warm cache”");
     assert!(!answer(scan()).contains("claim"));
 }
 

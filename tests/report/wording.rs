@@ -124,7 +124,7 @@ fn the_arms_table_has_every_value_of_a_sweep_and_a_part_is_named_by_its_length()
                [arms]\nm = { method = 'mmap', advice = ['normal', 'random'] }";
     let body = rendered(&script(lab).timed(|_, _| 1.0)).body;
     assert_says(&body, "advice = normal / random");
-    assert_says(&body, "### 2 MiB out of 4 MiB, warm cache");
+    assert_says(&body, "### 2 MiB, warm cache");
 }
 
 #[test]
