@@ -12,19 +12,21 @@ mod protection;
 mod repeats;
 mod scale;
 mod storage;
+mod tail;
 
 use anyhow::{Result, ensure};
 use board::Board;
 
 type Part = fn(&Board) -> Result<()>;
 
-const PARTS: [(&str, Part); 10] = [
+const PARTS: [(&str, Part); 11] = [
     ("functions", functions::measure),
     ("pace", storage::measure_pace),
     ("repeats", repeats::idle),
     ("repeats-loaded", repeats::loaded),
     ("verdicts", repeats::quick_verdicts),
     ("copy-claims", repeats::copy_claims),
+    ("tail", tail::measure),
     ("noise", noise::measure),
     ("costs", costs::measure),
     ("protection", protection::measure),

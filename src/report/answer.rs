@@ -100,7 +100,6 @@ fn contest(view: &View, language: &Language, scenario: usize) -> Value {
         other => name(rival),
         is_next => rival == outcome.ranking[1],
         comparison => compare(view, language, scenario, leader, rival),
-        best => wording::best(language, &outcome.measure, name(leader)),
         noun => wording::noun(language, &outcome.measure),
         ..ratio_values(view, language, &outcome.measure, Some((scenario, [leader, rival])), ratio)
     };
@@ -112,7 +111,8 @@ fn contest(view: &View, language: &Language, scenario: usize) -> Value {
         _ => "answer.no-winner",
     };
     match key.strip_prefix("answer.") {
-        Some(kind @ ("winner" | "all-same" | "no-winner")) if !outcome.measure.is_speed() => {
+        Some("winner") if !outcome.measure.is_speed() => wording::winner(view, language, scenario, [leader, rival]),
+        Some(kind @ ("all-same" | "no-winner")) if !outcome.measure.is_speed() => {
             language.phrase(&format!("by-measure.{kind}"), values)
         }
         _ => language.phrase(key, values),

@@ -53,9 +53,21 @@ pub fn missing(language: &Language, missing: Missing) -> String {
     language.word(&format!("lack.{missing}"))
 }
 
-/// `mmap uses the least memory`.
-pub fn best(language: &Language, measure: &Measure, name: Value) -> Value {
-    language.phrase("by-measure.best", context! { name, ..values(language, measure) })
+/// `mmap uses the least memory, 11.5% of that of read-all (...).`
+pub fn winner(view: &View, language: &Language, scenario: usize, cases: [usize; 2]) -> Value {
+    let (measure, pair) = (view.measure(scenario), Some((scenario, cases)));
+    let relation = view.summary.relation(scenario, measure, cases[0], cases[1]);
+    let [name, other] = cases.map(|case| view.name(language, scenario, case));
+    let figure = |case: usize| view.case(scenario, case).measures.value(measure).map(|it| value(measure, it));
+    let about = context! {
+        name,
+        other,
+        value => figure(cases[0]),
+        other_value => figure(cases[1]),
+        has_factor => relation.as_ref().is_some_and(has_factor),
+        ..values(language, measure)
+    };
+    language.phrase("by-measure.winner", context! { ..about, ..factor(view, language, measure, pair, relation) })
 }
 
 /// A clause about one case: `the p99 latency of wal is 210 µs (interval 190 µs to 240 µs)`.
@@ -69,7 +81,13 @@ pub fn level(view: &View, language: &Language, measure: &Measure, scenario: usiz
                 context! { name, value => value(measure, figure.value), low, high, unchecked => case.owes_an_answer };
             language.phrase("by-measure.level", context! { ..found, ..about })
         }
-        Err(lack) => language.phrase("by-measure.lacks", context! { name, reason => missing(language, lack), ..about }),
+        Err(lack) => {
+            let calls = match (measure, lack) {
+                (Measure::Percentile(it), Missing::TooFewCalls) => Some(figures::count(it.rank.calls_needed())),
+                _ => None,
+            };
+            language.phrase("by-measure.lacks", context! { name, calls, reason => missing(language, lack), ..about })
+        }
     }
 }
 

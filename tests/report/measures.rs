@@ -109,9 +109,11 @@ fn every_declared_measure_ranks_is_claimed_and_is_compared() {
         let mut swapped = filled(&lab, [2, 1]);
         swapped.header.started += jiff::SignedDuration::from_mins(1);
         let runs = [record, swapped].map(|record| store(&record, evidence.path()).path().to_owned());
-        let printed = labrun().args(["compare", "--json"]).args(runs).output().unwrap().stdout;
+        let printed = labrun().args(["compare", "--json"]).args(&runs).output().unwrap().stdout;
         let comparison: Value = serde_json::from_slice(&printed).unwrap();
         assert_eq!(comparison["scenarios"][0]["changed_rankings"].as_array().unwrap().len(), 1, "{measure}");
+        let table = labrun().args(["compare", "--csv"]).args(&runs).output().unwrap().stdout;
+        assert_says(&String::from_utf8(table).unwrap(), &format!("\"measure_{measure}\""));
     }
 }
 
@@ -122,6 +124,15 @@ fn a_sentence_follows_its_measure() {
     assert_says(&rendered(&record).answer, "a uses 10.0% of the memory of b (8.00 MiB against 80.0 MiB");
     let terminal = report::terminal(&record, &summarize(&record), false);
     assert!(terminal.contains("Peak memory (MiB)") && !terminal.contains("fast"), "{terminal}");
+}
+
+#[test]
+fn a_winner_among_several_is_named_by_its_measure() {
+    let mut record = filled(&two_arms("measure = 'cpu'", "", "c = { method = 'mmap' }"), [1, 2]);
+    amend(&mut record, 2, |measured| measured.user_ns = Nanos(40_000_000));
+    assert_says(&rendered(&record).answer, "a uses the least CPU time, ");
+    record.header.plan.words.language = "ko".into();
+    assert_says(&rendered(&record).answer, "CPU 시간 값이 가장 낮은 것은 a이며");
 }
 
 #[test]
