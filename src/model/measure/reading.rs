@@ -118,8 +118,9 @@ impl<'a> Taken<'a> {
     /// A right answer may be one that an earlier call, or `setup`, worked out. Any one sign of that has innocent causes.
     fn reuses_its_result(&self, bytes: Bytes) -> bool {
         let measured = self.measured;
+        let is_of_the_fixture = !measured.metrics.contains_key(Metric::BYTES);
         let signs = [
-            measured.io_calls == Some(0) && measured.minor_faults + measured.major_faults == 0,
+            is_of_the_fixture && measured.io_calls == Some(0) && measured.minor_faults + measured.major_faults == 0,
             measured.first_call_factor().is_some_and(|factor| factor >= Measured::SLOW_FIRST_CALL),
             bytes.0 as f64 / self.seconds() > FASTER_THAN_MEMORY,
         ];
