@@ -1,7 +1,7 @@
 //! `--only`: narrows a plan to some arms and the baseline.
 
 use super::problem::suggest;
-use crate::model::{Case, ClaimPair, Plan};
+use crate::model::{ClaimPair, Plan};
 use anyhow::{Result, ensure};
 use std::collections::BTreeSet;
 
@@ -9,11 +9,10 @@ pub fn narrow(mut plan: Plan, only: &[String]) -> Result<Plan> {
     if only.is_empty() {
         return Ok(plan);
     }
-    let is_named = |case: &Case, name: &String| case.arm == *name || case.id == *name;
     for name in only {
         let arms: BTreeSet<&String> = plan.experiment.cases().map(|case| &case.arm).collect();
         ensure!(
-            plan.experiment.cases().any(|case| is_named(case, name)),
+            plan.experiment.cases().any(|case| case.is_called(name)),
             "--only: the lab has no arm `{name}`: {}",
             suggest(name, arms)
         );
@@ -21,7 +20,7 @@ pub fn narrow(mut plan: Plan, only: &[String]) -> Result<Plan> {
     let mut kept_by_scenario = Vec::new();
     for scenario in &mut plan.experiment.scenarios {
         let stays = |index: &usize| {
-            *index == scenario.baseline || only.iter().any(|name| is_named(&scenario.cases[*index], name))
+            *index == scenario.baseline || only.iter().any(|name| scenario.cases[*index].is_called(name))
         };
         let kept: Vec<usize> = (0..scenario.cases.len()).filter(stays).collect();
         scenario.baseline = kept.partition_point(|index| *index < scenario.baseline);

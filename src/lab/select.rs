@@ -35,11 +35,8 @@ impl Selector<'_> {
         let mut selected: Vec<&Case> = self.experiment.cases().collect();
         let Value::Table(conditions) = &side.value else {
             let name = side.text("arm")?;
-            let named: BTreeSet<&str> = selected
-                .iter()
-                .filter(|case| case.arm == name.trim() || case.id == name.trim())
-                .map(|case| case.id.as_str())
-                .collect();
+            let named: BTreeSet<&str> =
+                selected.iter().filter(|case| case.is_called(&name)).map(|case| case.id.as_str()).collect();
             let arms: BTreeSet<&String> = selected.iter().map(|case| &case.arm).collect();
             return if named.is_empty() {
                 side.at.refuse(format!("there is no arm `{name}`"), suggest(&name, arms))

@@ -7,6 +7,7 @@ pub mod command;
 mod host;
 mod key;
 mod measure;
+mod naming;
 mod plan;
 mod sample;
 mod settings;

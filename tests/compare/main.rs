@@ -1,5 +1,6 @@
 //! `labrun compare`, on runs whose samples are scripted and on runs that it measured.
 
+mod across;
 mod conclusions;
 mod folders;
 mod matching;

@@ -3,7 +3,6 @@
 use crate::model::{Case, Param};
 use crate::report::fields::unknown;
 use crate::report::view::View;
-use crate::units::parse_size;
 use minijinja::value::Kwargs;
 use minijinja::{Error, Value};
 
@@ -13,14 +12,6 @@ pub struct Selection {
     /// Every scenario that the arguments allow.
     pub allowed: Vec<usize>,
     of_case: Vec<(String, String)>,
-}
-
-fn matches(params: &[Param], key: &str, wanted: &str) -> bool {
-    let size = parse_size(wanted).ok().map(|size| size.bytes.0);
-    let same = |param: &Param| {
-        param.written == wanted || param.shown == wanted || (size.is_some() && param.value.as_u64() == size)
-    };
-    params.iter().any(|param| param.key == key && same(param))
 }
 
 impl Selection {
@@ -59,7 +50,7 @@ impl Selection {
             scenarios.retain(|index| match key {
                 "scenario" => plans[*index].id == wanted,
                 "fixture" => fixture(*index) == wanted,
-                _ => matches(&plans[*index].params, key, &wanted),
+                _ => Param::any_has(&plans[*index].params, key, &wanted),
             });
             if scenarios.is_empty() {
                 return Err(unknown(key, &wanted, known));
@@ -77,16 +68,11 @@ impl Selection {
     /// `name` is an arm, with any of its own parameters as `key=value`. Without one, every arm will do.
     pub fn cases(&self, view: &View, name: Option<&str>) -> Result<Vec<usize>, Error> {
         let cases = &view.scenarios()[self.scenario].cases;
-        let is_named = |case: &Case, name: &str| {
-            let pairs = name.strip_prefix(&case.arm).filter(|rest| rest.is_empty() || rest.starts_with(' '));
-            let holds = |pair: &str| pair.split_once('=').is_some_and(|(key, value)| matches(&case.params, key, value));
-            case.id == name || pairs.is_some_and(|pairs| pairs.split_whitespace().all(holds))
-        };
         let agrees = |case: &Case| {
             let takes = |key: &str| case.params.iter().any(|param| param.key == key);
-            self.of_case.iter().all(|(key, value)| !takes(key) || matches(&case.params, key, value))
+            self.of_case.iter().all(|(key, value)| !takes(key) || Param::any_has(&case.params, key, value))
         };
-        let fits = |index: &usize| name.is_none_or(|name| is_named(&cases[*index], name)) && agrees(&cases[*index]);
+        let fits = |index: &usize| name.is_none_or(|name| cases[*index].is_called(name)) && agrees(&cases[*index]);
         let found: Vec<usize> = (0..cases.len()).filter(fits).collect();
         if found.is_empty() {
             let pairs = self.of_case.iter().map(|(key, value)| format!("{key}={value}"));
