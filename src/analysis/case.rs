@@ -82,7 +82,7 @@ impl Samples<'_> {
             stalled: series.stalled_share(),
             stall_factor: median(series.stalls()).zip(series.median()).map(|(stall, typical)| stall / typical),
             bytes,
-            answer: self.measured().find_map(|measured| measured.answer.clone()).or_else(|| self.wrong_answer()),
+            answer: self.measured().find_map(|measured| measured.answer.clone()).or_else(|| self.ended?.answer.clone()),
             check,
             seconds,
             bytes_per_second: measures.value(&Measure::Throughput),
@@ -135,12 +135,6 @@ impl Samples<'_> {
             None if self.timed.is_empty() => CaseStatus::Pending,
             None => CaseStatus::Ok,
         }
-    }
-
-    /// A case that the others outvoted gave its answer in an earlier line than the one that ended it.
-    fn wrong_answer(&self) -> Option<String> {
-        let ended = self.ended.filter(|sample| sample.status == Status::WrongAnswer)?;
-        ended.answer.clone().or_else(|| self.lines.iter().find_map(|sample| sample.measured.as_ref()?.answer.clone()))
     }
 
     fn measured(&self) -> impl Iterator<Item = &Measured> {

@@ -49,6 +49,10 @@ impl<'a> Consensus<'a> {
         }
     }
 
+    pub fn first_answer(&self, case: usize) -> Option<String> {
+        self.first[case].clone().flatten()
+    }
+
     /// After a round: the cases that the majority contradicts, each with the reason. With no majority, all of them.
     pub fn dissenters(&mut self, alive: &[usize]) -> Vec<(usize, String)> {
         let answers: Vec<(usize, &str)> =

@@ -197,7 +197,8 @@ impl<'a> Visits<'a> {
             visit.sampler.progress(Outlook { block: visit.block, elapsed: now, left });
         }
         for (case, reason) in self.consensus.dissenters(&self.alive) {
-            let blank = Sample::blank(self.index, case, kind, round);
+            let blank =
+                Sample { answer: self.consensus.first_answer(case), ..Sample::blank(self.index, case, kind, round) };
             self.store(visit, Sample { status: Status::WrongAnswer, reason: Some(reason), among, ..blank })?;
         }
         Ok(())
