@@ -27,6 +27,11 @@ impl Watch {
         self.began_ns = now();
     }
 
+    /// For a timer in another process, which reads the same clock.
+    pub fn timer_started(&mut self, began_ns: Nanos) {
+        self.began_ns = began_ns;
+    }
+
     pub fn end(self) -> Counters {
         let elapsed = Nanos(now().0 - self.began_ns.0);
         self.end_after(elapsed)

@@ -173,6 +173,7 @@ pub struct Measured {
     pub major_faults: u64,
     pub storage_read_bytes: Option<Bytes>,
     /// What was dirtied in the page cache or written directly. It need not have reached a device.
+    #[serde(rename = "dirtied_bytes", alias = "storage_write_bytes")]
     pub storage_write_bytes: Option<Bytes>,
     /// The total of all the calls of a batch, as are `counters`.
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -21,7 +21,7 @@ PARTS_OF_THEIR_CALLER = {"<listcomp>", "<setcomp>", "<dictcomp>", "<genexpr>"}
 def names(frame: FrameType | None) -> list[str]:
     """Outermost first, from below labrun's harness."""
     found: list[str] = []
-    while frame is not None and not os.path.basename(frame.f_code.co_filename).startswith("labrun_"):
+    while frame is not None and not os.path.basename(frame.f_code.co_filename).startswith(("labrun_", "<labrun>")):
         code = frame.f_code
         if code.co_name not in PARTS_OF_THEIR_CALLER:
             found.append(getattr(code, "co_qualname", code.co_name))

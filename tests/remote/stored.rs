@@ -57,6 +57,8 @@ fn a_format_1_run_is_reported_with_the_medians_and_verdicts_that_it_had() {
     for scenario in then["scenarios"].as_array_mut().unwrap() {
         for case in scenario["cases"].as_array_mut().unwrap() {
             case.as_object_mut().unwrap().retain(|field, _| field != "limited_by" && field != "time_shares");
+            // Format 1 had no counter of the device, and gave this one the wrong name.
+            case["dirtied_bytes"] = case["storage_write_bytes"].take();
             forget_estimates(&mut case["speedup"]);
             forget_estimates(&mut case["seconds"]);
         }

@@ -98,7 +98,35 @@ fn a_trace_replaces_the_kernels_count_of_calls_for_the_users_code_only() {
 fn cpu_time_is_split_only_where_samples_outlast_a_timer_tick() {
     let limits = |record| json(&record)["scenarios"][0]["cases"][0]["limited_by"].clone();
     assert_eq!([limits(race(&[1.0], 20, 0.0)), limits(race(&[20.0], 20, 0.0))], ["cpu", "kernel"]);
-    assert_eq!(json(&scan())["scenarios"][1]["cases"][0]["limited_by"], "storage");
+}
+
+#[test]
+fn the_ticks_of_brief_samples_are_pooled() {
+    let mut record = race(&[1.0], 80, 0.0);
+    for (place, measured) in record.samples.iter_mut().filter_map(|sample| sample.measured.as_mut()).enumerate() {
+        let ticks = Ticks { user: f32::from(place % 40 == 1), kernel: f32::from(place % 4 == 0), seen_cpu_ns: None };
+        measured.counters = Some(Counters { ticks: Some(ticks), ..Counters::default() });
+    }
+    let case = &json(&record)["scenarios"][0]["cases"][0];
+    assert_eq!(case["limited_by"], "kernel");
+    assert!(case["time_shares"]["kernel"].as_f64() > Some(0.85), "{}", case["time_shares"]);
+}
+
+#[test]
+fn only_the_counter_of_a_device_that_served_the_case_blames_storage() {
+    let limit = |device: Option<Device>| {
+        let mut record = race(&[100.0], 20, 0.0);
+        for measured in record.samples.iter_mut().filter_map(|sample| sample.measured.as_mut()) {
+            (measured.user_ns, measured.system_ns) = (Nanos(0), Nanos(10_000_000));
+            (measured.storage_read_bytes, measured.storage_write_bytes) = (Some(Bytes(1 << 20)), Some(Bytes(0)));
+            measured.counters = Some(Counters { device, ..Counters::default() });
+        }
+        json(&record)["scenarios"][0]["cases"][0]["limited_by"].clone()
+    };
+    let device =
+        |bytes, ms| Some(Device { read_bytes: Bytes(bytes), request_ms: ms, busy_ms: ms, ..Device::default() });
+    assert_eq!(limit(device(1 << 20, 88)), "storage");
+    assert_eq!([limit(None), limit(device(1 << 20, 2)), limit(device(1 << 30, 88))], ["waiting"; 3]);
 }
 
 #[test]

@@ -63,7 +63,8 @@ impl Explained {
     #[track_caller]
     fn blames(&self, named: &[&str], allowed: &[&str]) {
         let (reason, slow) = (self.reason(), self.ran.ok("slow"));
-        let context = format!("{reason}\n{}\n{}\n{}", slow["speedup"], slow["time_shares"], slow["counters"]);
+        let context =
+            format!("{reason}\n{}\n{}\n{}", self.ran.ok("fast")["speedup"], slow["time_shares"], slow["counters"]);
         assert!(named.iter().all(|words| reason.contains(words)), "{named:?} in {context}");
         let others = CAUSES.iter().filter(|cause| !named.contains(cause) && !allowed.contains(cause));
         assert!(others.clone().all(|cause| !reason.contains(cause)), "another cause in {context}");
@@ -103,7 +104,7 @@ fn a_sleep_after_a_small_write_is_not_blamed_on_storage() {
 #[test]
 fn tiny_calls_are_named() {
     let lab = "work = 'none'\nmethod = 'read'\n[fixtures]\ndata = { size = '1MiB' }\n[arms]\nslow = { chunk = 16 }\nfast = { chunk = '64KiB' }";
-    Explained::of(lab, &[]).blames(&[CALLS, "65,536"], &[]);
+    Explained::of(lab, &[]).blames(&[CALLS, "65,537"], &[]);
 }
 
 #[test]
@@ -200,7 +201,7 @@ fn a_file_system_without_a_device_gives_no_device_counts() {
 #[test]
 #[ignore = "needs taskset and two CPUs"]
 fn a_busy_neighbour_on_the_same_cpu_is_named() {
-    let work = "command = 'dd if=/dev/zero of=/dev/null bs=64k count=4000 status=none'";
+    let work = "command = 'dd if=/dev/zero of=/dev/null bs=64k count=12000 status=none'";
     let space = Workspace::with_lab(&format!(
         "{ROUNDS}\n[arms]\nslow = {{ {work}, cpus = '0' }}\nfast = {{ {work}, cpus = '1' }}"
     ));

@@ -130,17 +130,14 @@ impl<'a> Match<'a> {
         let cpu = self.seconds(|shares| Some(shares.cpu))?;
         let none = Both { slower: 0.0, faster: 0.0 };
         let queued = runnable.unwrap_or(none);
-        // On a busy machine a longer job also queues for longer. That is the story only if little is left without it.
-        let unqueued = Both { slower: whole.slower - queued.slower, faster: whole.faster - queued.faster };
-        if unqueued.ratio() < whole.ratio().sqrt() && queued.gap() >= MOST_OF_THE_GAP * whole.gap() {
+        let stored = storage.unwrap_or(none);
+        // On a busy machine more work also queues for longer. Queueing is the story only if the work differs little.
+        let work = Both { slower: cpu.slower + stored.slower, faster: cpu.faster + stored.faster };
+        if work.ratio() < whole.ratio().sqrt() && queued.gap() >= MOST_OF_THE_GAP * whole.gap() {
             return Some(Explanation { spent: Some(self.spent(Place::Runnable, queued)), ..Explanation::default() });
         }
-        let gap = Some(unqueued.gap()).filter(|gap| *gap > 0.0)?;
-        let stored = storage.unwrap_or(none);
-        let rest = Both {
-            slower: unqueued.slower - cpu.slower - stored.slower,
-            faster: unqueued.faster - cpu.faster - stored.faster,
-        };
+        let gap = Some(whole.gap() - queued.gap()).filter(|gap| *gap > 0.0)?;
+        let rest = self.seconds(|shares| Some(shares.other))?;
         let holds = |part: Both| part.gap() >= MOST_OF_THE_GAP * gap;
         let device = (stored.gap() >= gap / 5.0).then(|| self.device_count()).flatten();
         // Fetching also takes the kernel's time, and where there is no device's counter it hides in the rest.

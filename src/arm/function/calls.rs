@@ -96,9 +96,11 @@ impl<'a> Caller<'a> {
     fn call(&mut self, count: u64, may_count: bool, mut memory: Option<MemoryRise>) -> Result<Called> {
         let before = Totals::now(&self.harness.process);
         let peak = memory.as_mut().and_then(|memory| memory.peak.as_mut());
-        let watch = Watch::begin(self.kind, Scope::Children);
+        let mut watch = Watch::begin(self.kind, Scope::Children);
         let reading = self.harness.call(count, may_count && self.kind == Kind::Trace, peak)?;
-        let mut measured = Measured { counters: Some(watch.end()), ..Measured::default() };
+        watch.timer_started(Nanos(reading.began_ns));
+        let counters = Some(watch.end_after(Nanos(reading.elapsed_ns)));
+        let mut measured = Measured { counters, ..Measured::default() };
         let at_return = Totals::now(&self.harness.process);
         let mut left = None;
         if !self.job.expects_daemon {

@@ -36,6 +36,8 @@ pub struct SetUp {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Reading {
+    /// Of `CLOCK_MONOTONIC`.
+    pub began_ns: u64,
     pub elapsed_ns: u64,
     pub usage: Usage,
     /// Unfinished work that Python itself knows of.

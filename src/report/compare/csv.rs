@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use std::collections::BTreeSet;
 
 const OF_CASE: [&str; 8] = ["run", "setup", "host", "kernel", "file_system", "scenario", "case", "arm"];
-const OF_SAMPLE: [&str; 13] = [
+const OF_SAMPLE: [&str; 14] = [
     "round",
     "elapsed_ns",
     "bytes",
@@ -23,6 +23,7 @@ const OF_SAMPLE: [&str; 13] = [
     "io_calls",
     "resident_before",
     "block",
+    "dirtied_bytes",
 ];
 
 /// Text is always quoted and numbers never are, so that a reader can tell an arm called `007` from seven.
@@ -54,11 +55,12 @@ fn figures(case: &Case, sample: &Sample, metrics: &BTreeSet<&String>, measures: 
         json!(measured.minor_faults),
         json!(measured.major_faults),
         json!(measured.storage_read_bytes),
-        json!(measured.storage_write_bytes),
+        json!(measured.written_bytes().ok().map(|bytes| bytes.round() as u64)),
         json!(measured.peak_rss_bytes),
         json!(measured.io_calls),
         json!(sample.cache.as_ref().and_then(|cache| cache.resident_before)),
         json!(sample.block),
+        json!(measured.storage_write_bytes),
     ];
     let metrics = metrics.iter().map(|name| json!(measured.metrics.get(*name)));
     let measures = measures.iter().map(|measure| json!(measure.read(case, sample).ok().map(|reading| reading.value())));

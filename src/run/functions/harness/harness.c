@@ -58,9 +58,9 @@ static void labrun_call(const char *order, const char *file, const char *out, ch
     labrun_note(&after);
     labrun_first = first;
     labrun_last = last;
-    snprintf(reply, room, "{\"elapsed_ns\": %lld, \"usage\": [%lld, %lld, %lld, %lld, %lld, %lld]}\n", elapsed,
-             SPENT_NS(ru_utime), SPENT_NS(ru_stime), SPENT(ru_minflt), SPENT(ru_majflt), SPENT(ru_nvcsw),
-             SPENT(ru_nivcsw));
+    snprintf(reply, room, "{\"began_ns\": %lld, \"elapsed_ns\": %lld, \"usage\": [%lld, %lld, %lld, %lld, %lld, %lld]}\n",
+             started, elapsed, SPENT_NS(ru_utime), SPENT_NS(ru_stime), SPENT(ru_minflt), SPENT(ru_majflt),
+             SPENT(ru_nvcsw), SPENT(ru_nivcsw));
 }
 
 /* The arguments are the socket's descriptor, {file} and {out}. */

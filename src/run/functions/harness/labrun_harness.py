@@ -82,10 +82,10 @@ def usage() -> tuple[resource.struct_rusage, resource.struct_rusage]:
     return resource.getrusage(resource.RUSAGE_SELF), resource.getrusage(resource.RUSAGE_CHILDREN)
 
 
-def reading(elapsed: int, before: tuple[Any, ...], after: tuple[Any, ...]) -> dict[str, Any]:
+def reading(began: int, elapsed: int, before: tuple[Any, ...], after: tuple[Any, ...]) -> dict[str, Any]:
     spent = [sum(getattr(new, field) - getattr(old, field) for old, new in zip(before, after)) for field in USAGE]
     spent[:2] = [round(seconds * 1e9) for seconds in spent[:2]]
-    return {"elapsed_ns": elapsed, "usage": spent}
+    return {"began_ns": began, "elapsed_ns": elapsed, "usage": spent}
 
 
 def mark(descriptor: int) -> None:
@@ -188,9 +188,10 @@ class Harness:
         else:
             before = usage()
             mark(begin_mark)
+            began = time.monotonic_ns()
             elapsed, self.value, self.metrics = self.loop(*arguments)
             mark(end_mark)
-            timed = reading(elapsed, before, usage())
+            timed = reading(began, elapsed, before, usage())
         new_threads = [thread for thread in threads() if thread not in earlier_threads]
         if not self.is_async and inspect.isawaitable(self.value):
             timed = self.await_the_rest(timed, begin_mark, end_mark)
@@ -204,9 +205,10 @@ class Harness:
     async def time_async(self, start: Callable[[], Any], begin_mark: int, end_mark: int) -> dict[str, Any]:
         before = usage()
         mark(begin_mark)
+        began = time.monotonic_ns()
         elapsed, self.value, self.metrics = await start()
         mark(end_mark)
-        return reading(elapsed, before, usage())
+        return reading(began, elapsed, before, usage())
 
     def await_the_rest(self, begun: dict[str, Any], begin_mark: int, end_mark: int) -> dict[str, Any]:
         """A decorator can hide an `async def`, which then shows only in what its first call returns."""
@@ -220,6 +222,7 @@ class Harness:
         self.loop = self.write_loop()
         ended = self.awaited(self.time_async(rest, begin_mark, end_mark))
         return {
+            "began_ns": ended["began_ns"],
             "elapsed_ns": begun["elapsed_ns"] + ended["elapsed_ns"],
             "usage": [first + second for first, second in zip(begun["usage"], ended["usage"])],
         }
@@ -235,7 +238,7 @@ class Harness:
             started = time.perf_counter_ns()
             self.value = None
             elapsed = time.perf_counter_ns() - started
-            return {**reply, "freeing": reading(elapsed, before, usage())}
+            return {**reply, "freeing": reading(started, elapsed, before, usage())}
         return reply
 
     def digested(self) -> Any:
