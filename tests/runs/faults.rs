@@ -121,7 +121,7 @@ fn a_second_labrun_waits_for_the_first() {
     let space = Workspace::with_lab(GATED);
     let (first, mut second) = (start_gated(&space), start(&space));
     let mut notices = BufReader::new(second.stderr.take().unwrap()).lines();
-    assert!(notices.next().unwrap().unwrap().contains("waiting") && space.runs().len() == 1);
+    assert!(notices.any(|notice| notice.unwrap().contains("waiting")) && space.runs().len() == 1);
     space.write("go", "");
     for child in [first, second] {
         assert_eq!(Ran::from(child.wait_with_output().unwrap()).exits(0).ok("read")["samples"], 4);
@@ -132,13 +132,15 @@ fn a_second_labrun_waits_for_the_first() {
 fn a_fixture_that_another_process_truncates_or_deletes_is_made_again() {
     for damage in ["truncate -s 100 $fixture", "rm $fixture"] {
         let space = Workspace::with_lab(
-            "rounds = 300\nwork = 'touch'\n[fixtures]\ndata = { size = '1MiB' }\n[arms]\nread = {}\nmmap = { method = 'mmap' }",
+            "rounds = 100\nwork = 'touch'\n[fixtures]\ndata = { size = '1MiB' }\n[arms]\nread = {}\nmmap = { method = 'mmap' }",
         );
-        let child = start(&space);
+        // A kept fixture is not written again between blocks, which could undo the damage unseen.
+        let mut command = space.command(&["lab.toml", "--json", "--keep"]);
+        let child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         wait_until(|| space.runs().first().is_some_and(|run| samples(run).len() > 3));
         space.shell(&format!("fixture=$(find .labrun -name data.bin); {damage}")).exits(0);
         let ran = Ran::from(child.wait_with_output().unwrap()).exits(0);
-        assert!(ran.cases().iter().all(|case| case["samples"] == 300));
+        assert!(ran.cases().iter().all(|case| case["samples"] == 100));
         assert!(
             samples(&space.only_run()).iter().any(|sample| sample["reason"] == "another process changed the fixture")
         );

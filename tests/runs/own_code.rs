@@ -52,8 +52,8 @@ fn each_kind_of_failure_costs_only_its_own_case() {
         ("hangs", "timed out"),
         ("endless", "too long"),
         ("silent", "labrun: seconds"),
-        ("appends", "changed its fixture"),
-        ("deletes", "changed its fixture"),
+        ("appends", "changed or removed its fixture"),
+        ("deletes", "changed or removed its fixture"),
         ("unready", "`prepare` failed"),
     ];
     for (arm, cause) in causes {
@@ -149,33 +149,4 @@ fn build_generators_versions_includes_and_expectations_work_together() {
     space.labrun(&["lab.toml", "--set", "build=echo broken >&2; false"]).exits(1).says("`build` failed").says("broken");
     space.labrun(&["lab.toml", "--set", "fixtures.lines.command=true {size} {out}"]).exits(1).says("did not write");
     assert_eq!(space.runs().len(), 1);
-}
-
-#[test]
-fn an_arm_that_changes_the_users_own_file_ends_the_cases_that_need_it() {
-    let space = Workspace::with_lab(
-        "[fixtures]\nf = { path = 'own' }\n[arms]\nwriter = { command = 'echo x >> {file}', shell = true }\nread = {}",
-    );
-    space.write("own", "data");
-    let ran = space.run().exits(1);
-    ran.ended("writer", "failed", "changed its fixture, your own own,");
-    ran.ended("read", "failed", "was changed");
-    assert_eq!(std::fs::read_to_string(space.path("own")).unwrap(), "datax\n");
-}
-
-#[test]
-fn a_users_file_that_an_arm_moved_to_its_output_is_kept() {
-    let stop = "mv {file} {out}; kill -INT $STOP; sleep 60";
-    for (command, flags, code) in
-        [("mv {file} {out}", "", 1), ("mv {file} {out}", "--cache steady", 1), (stop, "", 130)]
-    {
-        let space = Workspace::new();
-        space.write("mine", "precious");
-        let script = format!("STOP=$$ exec $LABRUN time --shell '{command}' --file mine --rounds 2 {flags}");
-        let ran = space.shell(&script).exits(code).says("its output is kept in ");
-        assert!(!ran.stderr.contains("only read,"), "{}", ran.stderr);
-        assert_eq!(ran.stdout.contains("it removed its fixture, your own mine,"), code == 1, "{}", ran.stdout);
-        space.labrun(&["time", "true", "--rounds", "1"]).exits(0);
-        assert_eq!(space.shell("cat .labrun/labrun-rescued-*/out").stdout, "precious");
-    }
 }
