@@ -17,6 +17,9 @@ use strum::{Display, VariantArray};
 /// Any first call may take this long, as its code is faulted in.
 const COLD_CODE_SECONDS: f64 = 100e-6;
 
+/// The share of samples in which other I/O on the device is not worth a word.
+const RARELY_SHARED: f64 = 0.25;
+
 /// The gravest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Display, VariantArray)]
 #[serde(rename_all = "kebab-case")]
@@ -47,7 +50,11 @@ pub enum CaveatKind {
     HiddenResidency,
     MemoryFileSystem,
     Stalls,
+    NoProfile,
+    KernelHidden,
+    KernelUnnamed,
     OtherLoad,
+    SharedDevice,
     Steal,
     Drift,
     Scatter,
@@ -183,7 +190,11 @@ impl Examined<'_> {
         let missed =
             self.rounds.samples.iter().filter(|line| matches!(line.status, Status::Unsupported | Status::Failed));
         for sample in missed.filter(|sample| self.result.cases[sample.case].seconds.is_some()) {
-            let kind = if sample.kind == Kind::Latency { CaveatKind::NoLatency } else { CaveatKind::NoTrace };
+            let kind = match sample.kind {
+                Kind::Latency => CaveatKind::NoLatency,
+                Kind::Profile => CaveatKind::NoProfile,
+                _ => CaveatKind::NoTrace,
+            };
             found.add_for(kind, self.plan, &self.result.cases[sample.case]).detail = sample.reason.clone();
         }
     }
@@ -203,6 +214,8 @@ impl Examined<'_> {
             (CaveatKind::HiddenResidency, proofs().any(|proof| proof.resident_before.is_none())),
             (CaveatKind::UnsyncedWrite, unsynced && !settings.is_own_code()),
             (CaveatKind::Spanned, case.spanned && case.bytes_per_second.is_some()),
+            (CaveatKind::KernelHidden, case.profiled.as_ref().is_some_and(|profile| profile.kernel_hidden)),
+            (CaveatKind::KernelUnnamed, case.profiled.as_ref().is_some_and(|profile| profile.kernel_unnamed)),
             (CaveatKind::BufferFaults, case.limited_by == Some(Limit::PageFaults)),
             (CaveatKind::MoreThreadsThanCores, cores > 0 && settings.threads() as usize > cores),
             (
@@ -217,6 +230,13 @@ impl Examined<'_> {
         if let Some(factor) = self.slow_first_call(index) {
             found.add_for(CaveatKind::FirstCall, self.plan, case);
             found.add_in(CaveatKind::FirstCall, self.plan, Some(factor));
+        }
+        // A case that stays on the CPU has no use for the device, whoever else does.
+        let waits = case.time_shares.is_some_and(|shares| shares.waiting - shares.runnable.unwrap_or(0.0) > 0.1);
+        let shared = case.counters.and_then(|counted| counted.device_shared).filter(|share| *share > RARELY_SHARED);
+        if shared.is_some() && waits {
+            found.add_for(CaveatKind::SharedDevice, self.plan, case);
+            found.add_in(CaveatKind::SharedDevice, self.plan, shared);
         }
         let reads_memory = settings.cache == Some(CacheState::Warm) && !settings.direct;
         let largest_cache = host.cpu_caches.iter().map(|cache| cache.bytes).max();
