@@ -14,7 +14,7 @@ const TURNS: usize = 3;
 const SHIPPED: [&str; 4] = ["compression", "serialization", "buffered-reads", "sqlite-journal"];
 
 pub fn measure(board: &Board) -> Result<()> {
-    [beside_pyperf, verdict, empty, copies, shipped].iter().try_for_each(|part| part(board))
+    [shipped, empty, copies, beside_pyperf, verdict].iter().try_for_each(|part| part(board))
 }
 
 fn case<'a>(summary: &'a Value, id: &str) -> Result<&'a Value> {
@@ -47,7 +47,7 @@ fn beside_pyperf(board: &Board) -> Result<()> {
         for _ in 0..TURNS {
             let summary = board.json(&format!("labrun peers/one.toml --rounds 6 --json {SAME_PYTHON}"))?;
             ours.push(number(&case(&summary, name)?["seconds"]["p50"])?);
-            theirs.push(pyperf(board, name, "--processes 3")?);
+            theirs.push(pyperf(board, name, "--processes 2")?);
         }
         let (ours, theirs) = median(ours).zip(median(theirs)).context("no times")?;
         let what = format!("`{name}`, {} µs by pyperf: labrun's difference", significant(theirs * 1e6));

@@ -108,16 +108,11 @@ impl Script<'_> {
 
     pub fn record_of(&self, lab: Lab, milliseconds: impl Fn(&Scenario, &Case) -> f64) -> Record {
         let facts = |fixture: &Fixture| {
-            let Source::Generated(recipe) = fixture.source else { panic!("only generated fixtures have a known size") };
-            let files = recipe.files.unwrap_or(1).into();
-            FixtureFacts {
-                bytes: recipe.total(),
-                files,
-                blake3: "0".repeat(64),
-                has_holes: false,
-                links: 0,
-                storage: host().storage,
-            }
+            let (bytes, files) = match fixture.source {
+                Source::Generated(recipe) => (recipe.total(), recipe.files.unwrap_or(1).into()),
+                _ => (labrun::units::Bytes(1 << 20), 1),
+            };
+            FixtureFacts { bytes, files, blake3: "0".repeat(64), has_holes: false, links: 0, storage: host().storage }
         };
         let fixtures: Vec<FixtureFacts> = lab.plan.experiment.fixtures.iter().map(facts).collect();
         let (mut samples, mut endings, mut state) = (Vec::new(), Vec::new(), 1u64);
