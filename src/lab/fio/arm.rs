@@ -176,7 +176,9 @@ impl Arm {
     }
 
     fn cache(&mut self) {
-        self.set(Settings::cache, if self.job.invalidate { "cold" } else { "steady" });
+        if !self.job.invalidate {
+            self.set(Settings::cache, "steady");
+        }
         if self.job.direct {
             return;
         }

@@ -32,7 +32,7 @@ pub fn import(path: &Path, variables: file::Variables) -> Result<Imported> {
     writeln!(lab, "title = {}", Value::from(format!("The jobs of {source}")))?;
     writeln!(lab, "show  = [\"throughput\", \"ops\", \"p50\", \"p99\"]")?;
     if let Some(size) = fixture {
-        writeln!(lab, "\n[fixtures]\ndata = {{ size = {} }}", Value::from(size.exact()))?;
+        writeln!(lab, "cache = \"cold\"\n\n[fixtures]\ndata = {{ size = {} }}", Value::from(size.exact()))?;
     }
     for Arm { job, settings, .. } in &arms {
         write!(lab, "\n{}[arms.{}]\n", comments(&job.differences), key(&job.name))?;
