@@ -37,6 +37,7 @@ fn fill(measured: &mut Measured, level: u64) {
     measured.peak_rss_bytes = Some(Bytes(8 * MIB * level));
     measured.anon_bytes = Some(Bytes(MIB * level));
     measured.output_bytes = Some(Bytes(MIB * level));
+    measured.minor_faults = 20 * level;
     measured.operations = Some(1000);
     measured.first_call_ns = Some(Nanos(70_000 * level));
     measured.call_times = CallTimes::new(CallKind::VARIANTS.iter().map(calls));

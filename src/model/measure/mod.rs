@@ -38,6 +38,7 @@ pub enum Measure {
     Switches,
     RunQueue,
     FirstCall,
+    PageFaults,
     Background,
     #[strum(disabled)]
     Percentile(Percentile),
@@ -225,6 +226,13 @@ impl Measure {
                     counted(taken.measured.background.map(|job| job.bytes.0 as f64 / job.elapsed_ns.seconds()))
                 },
                 obstacle: given::background,
+            },
+            Measure::PageFaults => Declaration {
+                name: "page-faults",
+                unit: Quantity::Number,
+                better: Better::Lower,
+                read: |taken| counted(Some(taken.measured.minor_faults as f64 + taken.measured.major_faults as f64)),
+                obstacle: given::always,
             },
             Measure::Percentile(percentile) => return Definition::Percentile(*percentile),
             Measure::Own(metric) => return Definition::Own(metric),
