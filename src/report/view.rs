@@ -147,11 +147,6 @@ impl View {
         &self.summary.scenarios[scenario].measure
     }
 
-    /// The size of the fixture that a case reads.
-    pub fn input_bytes(&self, scenario: usize, _case: usize) -> Option<Bytes> {
-        self.fixture_bytes(scenario)
-    }
-
     pub fn label(&self, scenario: usize, case: usize) -> String {
         let scenario = &self.scenarios()[scenario];
         self.words.label(scenario, &scenario.cases[case], None)
