@@ -47,7 +47,9 @@ pub fn gather(dir: &Path, keyed: &Keyed, groups: &[Vec<Axis>], plan: &mut Plan) 
         gatherer.include(item.text("include")?.trim(), item.at)?;
     }
     functions::keep_and_check(&mut gatherer, &choices, plan)?;
-    for script in commands(plan).iter().flat_map(|command| scripts::run_by(command, dir)) {
+    let commands = commands(plan);
+    let built = plan.experiment.build.iter().flat_map(|build| scripts::built_by(build, commands.iter(), dir));
+    for script in commands.iter().flat_map(|command| scripts::run_by(command, dir)).chain(built) {
         if is_inside(&script) {
             gatherer.keep_program(&script, At::default(), true)?;
         }

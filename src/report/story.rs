@@ -104,10 +104,13 @@ fn end_of_gain(view: &View, language: &Language) -> Option<String> {
 fn along(view: &View, language: &Language, sweep: &Sweep) -> Option<String> {
     let winner = |scenario: usize| view.summary.scenarios[scenario].winner.map(|case| &view.case(scenario, case).id);
     let stretches: Vec<&[(usize, &Param)]> = sweep.points.chunk_by(|a, b| winner(a.0) == winner(b.0)).collect();
+    // What the sweep holds fixed, where other scenarios have it otherwise.
+    let rest = (view.scenarios().len() > sweep.points.len()).then(|| view.scenario_label(view.lead, Some(sweep.key)));
     let describe = |stretch: &&[(usize, &Param)]| {
         let (scenario, from) = stretch[0];
         context! {
             key => language.name(sweep.key),
+            rest => &rest,
             name => view.summary.scenarios[scenario].winner.map(|case| view.name(language, scenario, case)),
             from => &from.shown,
             to => (stretch.len() > 1).then(|| &stretch[stretch.len() - 1].1.shown),
@@ -120,7 +123,7 @@ fn along(view: &View, language: &Language, sweep: &Sweep) -> Option<String> {
         }
         [_, _, ..] if stretches.len() <= MOST_STRETCHES => {
             let stretches: Value = stretches.iter().map(describe).collect();
-            Some(language.say("opening.stretches", context! { key => language.name(sweep.key), stretches }))
+            Some(language.say("opening.stretches", context! { key => language.name(sweep.key), rest, stretches }))
         }
         _ => None,
     }

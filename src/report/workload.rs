@@ -7,7 +7,7 @@ use crate::model::Target;
 use minijinja::{Value, context};
 use strum::VariantArray;
 
-const MOST_STALLED_CASES: usize = 12;
+const MOST_STALLED_CASES: usize = 3;
 
 /// An overwrite can be several times as fast as a write to a new file, so this is said even of the default.
 pub fn targets(view: &View, language: &Language) -> Option<String> {
@@ -34,7 +34,7 @@ pub fn targets(view: &View, language: &Language) -> Option<String> {
     Some(language.say("target.sentence", context! { groups }))
 }
 
-/// Each case that stalled, the most often first.
+/// The cases that stalled most often, and how many others did.
 pub fn stalls(view: &View, language: &Language) -> Option<String> {
     let mut stalled = Vec::new();
     for (scenario, outcome) in view.summary.scenarios.iter().enumerate() {

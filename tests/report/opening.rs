@@ -144,3 +144,10 @@ fn a_caveat_names_its_cases_and_the_terminal_shows_the_three_gravest() {
 fn a_lab_without_files_does_not_discuss_system_calls_that_copy_them() {
     assert!(!rendered(&along_n("", [5.0; 4])).body.contains("copy_file_range"));
 }
+
+#[test]
+fn a_sweep_that_holds_in_one_cache_state_names_that_state() {
+    let said = answer(script(&SCAN.replace("\"64MiB\"", "['64MiB', '128MiB']")).timed(scan_times));
+    assert_says(&said, "In “warm cache”, mmap wins at every size tried");
+    assert_says(&said, "cold cache: there is no clear winner");
+}

@@ -53,6 +53,12 @@ fn a_command_keeps_what_it_runs_or_compiles_and_nothing_that_it_only_names() {
         let source = "#include \"scan.h\"\n// #include \"other.h\"\n";
         assert_eq!(kept(&lab, &[("scan.c", source)]), expected, "{command}");
     }
+    for (build, expected) in [
+        (". ./secrets.sh; cp run.sh built; cp credentials.py elsewhere", "run.sh"),
+        ("own-compiler tool.py -o built; md5sum secrets.sh", "tool.py"),
+    ] {
+        assert_eq!(kept(&format!("build = {build:?}\n[arms]\na = {{ command = './built' }}"), &[]), expected);
+    }
     let swept = "[arms]\na = { command = 'python3 {script}', params = { script = ['tool.py', 'helper.py'] } }";
     assert_eq!(kept(swept, &[]), "helper.py tool.py");
 }

@@ -25,12 +25,44 @@ const WRAPPERS: [&str; 26] = [
     "sudo", "xargs", "parallel", "find", "strace", "perf", "setarch", "flock", "uv", "poetry", "pipenv", "conda",
     "npx", "busybox",
 ];
+/// In a `build`, these make nothing of the files that they are given.
+const READERS: [&str; 21] = [
+    ".", "source", "eval", "export", "echo", "printf", "test", "[", "cat", "head", "tail", "grep", "wc", "ls", "stat",
+    "rm", "chmod", "touch", "cmp", "diff", "cut",
+];
+const COPIERS: [&str; 4] = ["cp", "install", "ln", "mv"];
 /// After one of these, the program is in the command itself.
 const INLINE_FLAGS: [&str; 3] = ["-c", "-e", "--eval"];
 
 /// Paths as the command has them, of files that exist from `dir`.
 pub fn run_by(command: &str, dir: &Path) -> Vec<PathBuf> {
     simple_commands(command).iter().flat_map(|words| run_by_words(words, dir)).collect()
+}
+
+/// The source that a `build` hands to a tool of its own, or copies to where one of `commands` runs it.
+pub fn built_by<'a>(build: &str, commands: impl Iterator<Item = &'a String>, dir: &Path) -> Vec<PathBuf> {
+    let plain = |word: &str| word.trim_start_matches("./").to_owned();
+    let mut run: Vec<String> = Vec::new();
+    for words in commands.flat_map(|command| simple_commands(command)) {
+        let starts_another = |word: &String| is_known(family(word)) || WRAPPERS.contains(&family(word));
+        let count = if words.first().is_some_and(starts_another) { words.len() } else { 1 };
+        run.extend(words.iter().take(count).map(|word| plain(word)));
+    }
+    let mut sources = Vec::new();
+    for words in simple_commands(build) {
+        let Some((first, arguments)) = words.split_first() else { continue };
+        let program = family(first);
+        let builds = match COPIERS.contains(&program) {
+            true => {
+                arguments.last().is_some_and(|copy| run.iter().any(|word| Path::new(word).starts_with(plain(copy))))
+            }
+            false => !READERS.contains(&first.as_str()) && !program.ends_with("sum") && !is_known(program),
+        };
+        if builds {
+            sources.extend(arguments.iter().filter(|word| is_source(&dir.join(word))).map(PathBuf::from));
+        }
+    }
+    sources
 }
 
 fn run_by_words(words: &[String], dir: &Path) -> Vec<PathBuf> {
