@@ -13,13 +13,14 @@ mod repeats;
 mod scale;
 mod storage;
 mod tail;
+mod why;
 
 use anyhow::{Result, ensure};
 use board::Board;
 
 type Part = fn(&Board) -> Result<()>;
 
-const PARTS: [(&str, Part); 11] = [
+const PARTS: [(&str, Part); 12] = [
     ("functions", functions::measure),
     ("pace", storage::measure_pace),
     ("repeats", repeats::idle),
@@ -27,6 +28,7 @@ const PARTS: [(&str, Part); 11] = [
     ("verdicts", repeats::quick_verdicts),
     ("copy-claims", repeats::copy_claims),
     ("tail", tail::measure),
+    ("why", why::measure),
     ("noise", noise::measure),
     ("costs", costs::measure),
     ("protection", protection::measure),

@@ -96,7 +96,17 @@ pub fn count(value: u64) -> String {
 
 /// A median of counts, or the count of one call among many, need not be whole.
 pub fn typical_count(value: f64) -> String {
-    if value < 10.0 && value.fract() != 0.0 { number(value) } else { count(value.round() as u64) }
+    match value {
+        ..1.0 if value > 0.0 => chosen(significant(value).parse().unwrap_or(value)),
+        ..10.0 => chosen((value * 10.0).round() / 10.0),
+        _ => count(value.round() as u64),
+    }
+}
+
+/// A counted size, to three figures and without trailing zeros: `4 KiB`, `57.7 MiB`, `0.986 MiB`.
+pub fn size(bytes: f64) -> String {
+    let (name, size) = SIZES.iter().copied().find(|(_, size)| bytes >= size * 999.5 / 1024.0).unwrap_or(SIZES[3]);
+    format!("{} {name}", chosen(significant(bytes / size).parse().unwrap_or(bytes / size)))
 }
 
 fn grouped(number: &str) -> String {

@@ -66,10 +66,11 @@ impl Rivals {
     /// What every phrase about them can use.
     fn values(self, view: &View, language: &Language) -> Value {
         let times_itself = |case: &&CaseSummary| case.counters.is_some_and(|counters| counters.whole_process);
+        let other = view.name(language, self.scenario, self.faster);
+        let scaled = self.scale(view) != Some(1.0);
         context! {
             name => view.name(language, self.scenario, self.slower),
-            other => view.name(language, self.scenario, self.faster),
-            scaled => self.scale(view) != Some(1.0),
+            other => language.phrase("why.other", context! { other, scaled }),
             whole_process => self.cases(view).iter().any(times_itself),
         }
     }

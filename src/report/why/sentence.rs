@@ -1,9 +1,8 @@
 //! The words for the largest measured difference between two cases.
 
 use crate::analysis::why::{Both, Count, Difference, Explanation, Place, Spent};
-use crate::report::figures::{self, typical_count as count};
+use crate::report::figures::{self, size, typical_count as count};
 use crate::report::language::Language;
-use crate::units::Bytes;
 use minijinja::{Value, context};
 
 /// `names` holds `name`, the slower case, `other`, and what the figures are of.
@@ -28,10 +27,6 @@ pub fn say(language: &Language, found: &Explanation, names: &Value) -> Vec<Strin
 
 fn with(names: &Value, values: Value) -> Value {
     minijinja::value::merge_maps([names.clone(), values])
-}
-
-fn size(bytes: f64) -> String {
-    Bytes(bytes.round() as u64).rounded()
 }
 
 fn count_clause(language: &Language, found: Count, names: &Value, more: bool) -> Value {

@@ -3,11 +3,10 @@
 use super::Rivals;
 use crate::analysis::why::{self, Difference};
 use crate::analysis::{CaseSummary, CounterSummary};
-use crate::report::figures::{self, Unit};
+use crate::report::figures::{self, Unit, size};
 use crate::report::table::Grid;
 use crate::report::text;
 use crate::report::view::View;
-use crate::units::Bytes;
 use minijinja::context;
 
 const MOST_FUNCTIONS: usize = 8;
@@ -19,10 +18,6 @@ struct Column {
     is_of_device: bool,
     read: fn(&CounterSummary) -> Option<f64>,
     show: fn(f64) -> String,
-}
-
-fn size(bytes: f64) -> String {
-    Bytes(bytes.round() as u64).rounded()
 }
 
 const COLUMNS: [Column; 7] = [
