@@ -203,6 +203,7 @@ impl View {
                     .plain
                     .say("cache.direct-beside", context! { state => self.plain.word(&format!("cache.{state}")) }),
                 ("cache", state @ ("warm" | "cold" | "steady")) => self.plain.word(&format!("cache.{state}")),
+                ("cache", share) => self.plain.say("share.label", context! { share }),
                 _ => format!("{}={}", param.key, param.shown),
             });
         fixture.into_iter().chain(rest).collect::<Vec<_>>().join(", ")

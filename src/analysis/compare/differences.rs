@@ -103,7 +103,7 @@ fn machine(run: &Run, note: Note) {
     }
     // An output folder goes by its arm, since its path differs from host to host.
     let outputs = (run.experiment().cases())
-        .filter_map(|case| Some((&case.arm, header.outputs.get(case.settings.output_dir.as_ref()?)?)));
+        .filter_map(|case| Some((&case.arm, header.outputs.get(case.settings.output_place()?)?)));
     let own = (run.experiment().fixtures.iter().zip(&header.fixtures))
         .filter(|(fixture, _)| matches!(fixture.source, Source::Path { .. }));
     let inputs = own.map(|(fixture, facts)| ("fixture-storage", &fixture.name, &facts.storage));
