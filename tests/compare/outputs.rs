@@ -43,7 +43,7 @@ fn fifty_runs_stay_readable_and_the_odd_one_is_named() {
         let report = shelf.read("out/report.md");
         let widest = report.lines().map(|line| line.matches(" | ").count()).max();
         assert!(widest <= Some(6), "{report}");
-        assert!(hosts < 50 || report.contains("| \\#8 node7 | 0.412×"), "{report}");
+        assert!(hosts < 50 || report.contains("| #8 node7 | 0.412×"), "{report}");
     }
 }
 
