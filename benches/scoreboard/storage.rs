@@ -15,7 +15,9 @@ pub fn measure(board: &Board, lab: &str) -> Result<()> {
         let sides = items(&claim["pairs"]).flat_map(|pair| [&pair["first"], &pair["second"]]);
         let arms: BTreeSet<&str> = sides.filter_map(|side| cases[side.as_u64()? as usize]["arm"].as_str()).collect();
         let only: String = arms.iter().map(|arm| format!(" --only {arm}")).collect();
-        let summary = board.json(&format!("labrun peers/{lab}.toml --json{only}"))?;
+        // `--only` keeps the baseline, so that must be one of the two.
+        let baseline = arms.first().context("a claim without arms")?;
+        let summary = board.json(&format!("labrun peers/{lab}.toml --json --set baseline={baseline}{only}"))?;
         peers::claim_row(&summary, &summary["claims"][index])?;
     }
     Ok(())

@@ -1,7 +1,7 @@
-//! Aligned memory to read into and write from. Pages that are read into are faulted in under the timer.
+//! Aligned memory to read into and write from. Pages that are read into through the cache are faulted in under the timer.
 
 use crate::fault::{Context, Fault, Result, bail};
-use crate::model::Buffer;
+use crate::model::{Buffer, Workload};
 use memmap2::{Advice, MmapMut, MmapOptions};
 use std::fs::read_to_string;
 use std::ops::{Deref, DerefMut, Range};
@@ -57,6 +57,13 @@ pub fn allocate(len: usize, kind: Buffer) -> Result<Memory> {
     let start = mapping.as_ptr().align_offset(huge);
     mapping.advise_range(Advice::HugePage, start, whole_pages)?;
     Ok(Memory { mapping, usable: start..start + len })
+}
+
+/// btrfs serves a direct read from the page cache when the buffer has yet to be faulted in.
+pub fn ready_for_reads(buffer: &mut [u8], workload: &Workload) {
+    if workload.direct && workload.work.traits().reads {
+        buffer.fill(0);
+    }
 }
 
 /// Tried before each sample: `madvise` succeeds even where the kernel goes on to give small pages.

@@ -87,7 +87,7 @@ mod tests {
             let filler = Filler::new(&workload, chunk as u64, chunk as u64, 1);
             let (mut ledger, mut pool) = (Ledger::new(fixture.path(), &route).unwrap(), vec![0; filler.pool_len()]);
             filler.fill(&mut pool);
-            let step = |number| Step { number, place: 0, span: 0..chunk as u64, writes: true };
+            let step = |number| Step { number, place: 0, span: 0..chunk as u64, writes: true, starts_lap: false };
             let passes = |ledger: &Ledger, found: &[u8]| {
                 ledger.check_read(&step(9), found, &filler, |window| &pool[window * filler.window_len..]).is_ok()
             };

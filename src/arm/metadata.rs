@@ -118,8 +118,12 @@ impl<'a> Tree<'a> {
         let opened = openat(&self.root, name, flags, Mode::from_bits_retain(0o666));
         let mut file = File::from(opened.context("cannot create a file")?);
         for (place, start) in (0..).zip((0..size).step_by(filler.chunk as usize)) {
-            let piece =
-                Step { number: step.number + place, place, span: start..size.min(start + filler.chunk), writes: true };
+            let piece = Step {
+                number: step.number + place,
+                place,
+                span: start..size.min(start + filler.chunk),
+                ..step.clone()
+            };
             let window = &mut pool[filler.window(piece.number) * filler.window_len..];
             filler.stamp(window, &piece);
             let mut bytes = &window[..(piece.span.end - start) as usize];

@@ -19,7 +19,7 @@ const PIECE: usize = 256 << 10;
 pub struct Reference {
     /// How many bytes the case must handle.
     pub bytes: Bytes,
-    /// Those that it read before it had read or written them, which a cold cache cannot have held.
+    /// Those that it read before it had read or written them, or since a lap evicted them. A cold cache cannot have held them.
     pub first_read: Bytes,
     pub answer: Option<String>,
     /// For `f64-sum`: the sum of the numbers' sizes, which is what rounding errors grow with.
@@ -106,6 +106,9 @@ pub fn reference(job: &BuiltInJob, steps: &[u64], needs_answer: bool) -> Result<
         for (place, times) in (0..).zip(visits).filter(|(_, times)| needs_answer && *times > 0) {
             read(route.span(place), times)?;
         }
+    }
+    if job.workload.evicts_each_lap() && !job.workload.how.draws_with_replacement() {
+        reference.first_read = reference.bytes;
     }
     ensure!(
         plain.magnitude.is_finite(),

@@ -80,12 +80,11 @@ pub struct WholeRead {
 impl WholeRead {
     pub fn take(files: &[PathBuf]) -> io::Result<WholeRead> {
         let before = evict(files)?.left;
-        let buffer = || memmap2::MmapMut::map_anon(MIB as usize);
         let read = |buffer: &mut io::Result<memmap2::MmapMut>, path: &PathBuf| match buffer {
             Ok(buffer) => read_through(path, libc::O_DIRECT, buffer).or_else(|_| read_through(path, 0, buffer)),
             Err(error) => Err(error.kind().into()),
         };
-        let fetched = fetched_by(|| files.par_iter().try_for_each_init(buffer, read))?;
+        let fetched = fetched_by(|| files.par_iter().try_for_each_init(resident_buffer, read))?;
         let pages: u64 =
             files.iter().map(|path| path.metadata().map_or(0, |found| found.len().div_ceil(page_size()))).sum();
         let gained = residency(files)?.fraction().zip(before.fraction()).map(|(now, then)| now - then);
@@ -98,8 +97,13 @@ impl WholeRead {
 
 /// What storage delivers for one read of a whole file, in whatever state its cache is.
 pub fn fetched_by_reading(path: &Path, direct: bool) -> io::Result<Option<u64>> {
-    let mut buffer = memmap2::MmapMut::map_anon(MIB as usize)?;
+    let mut buffer = resident_buffer()?;
     fetched_by(|| read_through(path, if direct { libc::O_DIRECT } else { 0 }, &mut buffer))
+}
+
+/// btrfs serves a direct read from the page cache when the buffer has yet to be faulted in.
+fn resident_buffer() -> io::Result<memmap2::MmapMut> {
+    memmap2::MmapOptions::new().len(MIB as usize).populate().map_anon()
 }
 
 fn read_through(path: &Path, flags: i32, buffer: &mut [u8]) -> io::Result<()> {

@@ -124,6 +124,22 @@ fn a_duration_goes_round_and_records_its_rate_over_time_in_a_short_line() {
 }
 
 #[test]
+#[ignore = "needs a file system with a cold state, and io_uring"]
+fn a_cold_reader_that_goes_round_stays_cold_or_gets_no_timing() {
+    let space = Workspace::with_lab(
+        "rounds = 1\nwarmup = 0\ncache = 'cold'\nwork = 'none'\nchunk = '256KiB'\n[fixtures]\ndata = { size = '16MiB' }\n[arms]\n\
+        sweep = { duration = '200ms', threads = [1, 2] }\nlaps = { pattern = 'random', reads = 200, threads = [1, 2] }\n\
+        queued = { pattern = 'random', reads = 200, method = 'io-uring', depth = 2 }\n\
+        mapped = { pattern = 'random', reads = 200, method = 'mmap' }",
+    );
+    let ran = space.labrun(&["lab.toml", "--json"]).exits(0);
+    ran.ended("mapped", "unsupported", "cannot be made cold again");
+    for case in ran.cases().iter().filter(|case| case["arm"] != "mapped") {
+        assert!(number(&case["storage_read_bytes"]) >= 0.9 * number(&case["bytes"]), "{case}");
+    }
+}
+
+#[test]
 fn each_kind_of_call_is_timed_in_the_timed_samples() {
     let lab = "rounds = 2\nlatency = true\nwork = 'mixed'\nchunk = 512\nsync = 10\n[fixtures]\ndata = { size = '50KiB' }\n[arms]\na = {}";
     for sample in timed(lab) {

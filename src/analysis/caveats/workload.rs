@@ -13,13 +13,17 @@ impl Examined<'_> {
         let Some(workload) = case.settings.workload().filter(|_| !case.settings.is_own_code()) else { return };
         let samples: Vec<&Measured> = self.rounds.timed[index].iter().filter_map(|it| it.measured.as_ref()).collect();
         let is_fresh = matches!(workload.how.target, Some(Target::New | Target::Reserved));
-        let (traits, is_cold) = (workload.work.traits(), case.settings.cache == Some(CacheState::Cold));
-        let reads_cold = is_cold && traits.reads && !traits.writes && !workload.direct;
+        let warms_up =
+            case.settings.cache.is_some_and(|state| ![CacheState::Warm, CacheState::Steady].contains(&state));
+        let may_read_again = workload.work.traits().reads && !workload.how.visits_each_once() && !workload.direct;
         let kinds = [
             (CaveatKind::NotDurable, workload.sync_call() == Some(SyncCall::SyncFileRange)),
             (CaveatKind::WroteAgain, is_fresh && samples.iter().any(|sample| self.writes_again(&workload, sample))),
             (CaveatKind::NamesCached, workload.work.is_metadata()),
-            (CaveatKind::ReadAgain, reads_cold && samples.iter().any(|sample| sample.first_read_bytes.is_some())),
+            (
+                CaveatKind::ReadAgain,
+                warms_up && may_read_again && samples.iter().any(|sample| sample.first_read_bytes.is_some()),
+            ),
         ];
         for (kind, _) in kinds.into_iter().filter(|(_, applies)| *applies) {
             found.add_for(kind, self.plan, &self.result.cases[index]);

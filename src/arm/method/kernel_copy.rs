@@ -6,7 +6,6 @@ use crate::arm::meter::Meter;
 use crate::arm::output::OutputFile;
 use crate::arm::transfer::ended_early;
 use crate::fault::{Context, Fault, Result, bail};
-use crate::model::Buffer;
 use std::fs::File;
 use std::io;
 
@@ -66,7 +65,7 @@ fn fall_back(part: &Part, sink: &mut Sink) -> Result<()> {
     sink.meter.steps -= 1;
     let chunk = part.workload.how.chunk.map_or(FALLBACK_CHUNK, |chunk| chunk.0);
     let route = part.route.in_chunks_of(chunk);
-    Read::new(chunk as usize, Buffer::Fresh)?.run(&Part { route, ..*part }, sink)
+    Read::new(chunk as usize, part.workload)?.run(&Part { route, ..*part }, sink)
 }
 
 fn refusal(error: &io::Error) -> Option<&'static str> {

@@ -28,6 +28,7 @@ impl Mover for Mmap {
         let page = rustix::param::page_size();
         for step in part.route.steps() {
             let Some(began) = sink.meter.start_operation() else { break };
+            part.keep_cold(&file, &step)?;
             let bytes = &map[(step.span.start - extent.start) as usize..(step.span.end - extent.start) as usize];
             if sink.output.is_some() {
                 sink.take(step.span.start, bytes, began)?;

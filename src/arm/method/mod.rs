@@ -18,10 +18,10 @@ use super::ledger::Ledger;
 use super::meter::Meter;
 use super::output::OutputFile;
 use super::pace::Moment;
-use super::route::Route;
+use super::route::{Route, Step};
 use super::work::Worker;
-use crate::fault::{Context, Result};
-use crate::model::{Advice, Method, Workload};
+use crate::fault::{Context, Fault, Result};
+use crate::model::{Advice, Carrier, Method, Workload};
 use kernel_copy::KernelCopy;
 use nix::fcntl::{PosixFadviseAdvice, posix_fadvise};
 use std::fs::File;
@@ -41,10 +41,10 @@ pub struct Writer {
 }
 
 pub fn mover(workload: &Workload, writer: Option<Writer>) -> Result<Box<dyn Mover>> {
-    let (chunk, buffer) = (workload.how.chunk.unwrap_or_default().0 as usize, workload.how.buffer);
+    let chunk = workload.how.chunk.unwrap_or_default().0 as usize;
     Ok(match (workload.how.method, writer) {
-        (Method::Read | Method::Write, Some(writer)) => Box::new(write::Calls::new(writer, buffer)?),
-        (Method::Read | Method::Write, None) => Box::new(read::Read::new(chunk, buffer)?),
+        (Method::Read | Method::Write, Some(writer)) => Box::new(write::Calls::new(writer, workload)?),
+        (Method::Read | Method::Write, None) => Box::new(read::Read::new(chunk, workload)?),
         (Method::Mmap, Some(writer)) => Box::new(write::Mapped::new(writer)?),
         (Method::Mmap, None) => Box::new(mmap::Mmap),
         (Method::ReadAll, _) => Box::new(read_all::ReadAll::default()),
@@ -82,6 +82,23 @@ impl Part<'_> {
         let file = self.open()?;
         self.advise(&file, self.route.extent())?;
         Ok(file)
+    }
+
+    /// To be called before each step. Whether the pages went shows in what the sample then fetches from storage.
+    #[inline]
+    fn keep_cold(&self, source: &File, step: &Step) -> Result<()> {
+        if !step.starts_lap || !self.workload.evicts_each_lap() {
+            return Ok(());
+        }
+        if self.workload.how.method.carrier() == Carrier::Mapping {
+            let why = "it came round to the start of its part, and mapped pages cannot be made cold again";
+            return Err(Fault::Unsupported(format!("{why}: use a larger fixture, or cache = \"steady\"")));
+        }
+        let extent = self.route.extent();
+        // The last folio may reach beyond the end of the file, and a length of 0 takes all of it.
+        let len = if extent.end == self.size { 0 } else { extent.end - extent.start };
+        posix_fadvise(source, extent.start as i64, len as i64, PosixFadviseAdvice::POSIX_FADV_DONTNEED)
+            .context("posix_fadvise failed")
     }
 
     /// For a mixed work, which reads its output.

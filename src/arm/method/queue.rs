@@ -95,10 +95,7 @@ impl Queued {
         if let Some(writer) = &writer {
             writer.filler.fill(pool);
         }
-        if workload.direct {
-            // btrfs serves a direct request from the page cache when the buffer has yet to be faulted in.
-            to_read_into.fill(0);
-        }
+        buffer::ready_for_reads(to_read_into, workload);
         Ok(Queued {
             queue: open_queue(how.method, depth, memory, buffer_len)?,
             depth,
@@ -190,6 +187,9 @@ impl Flight<'_> {
                 Turn::Over => break,
             };
             let step = self.steps.next().expect("it was peeked at");
+            if let Some(source) = &self.source {
+                self.part.keep_cold(source, &step)?;
+            }
             let is_copy = self.source.is_some() && self.sink.output.is_some();
             self.unfinished += 1;
             self.writes_in_group += u64::from(step.writes || is_copy);

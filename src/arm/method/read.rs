@@ -5,7 +5,7 @@ use crate::arm::buffer::{self, Memory};
 use crate::arm::meter::Meter;
 use crate::arm::transfer::{Flags, ended_early, in_whole_blocks};
 use crate::fault::{Context, Result, ensure};
-use crate::model::{Buffer, CallKind};
+use crate::model::{CallKind, Workload};
 use std::fs::File;
 use std::io::{Read as _, Seek, SeekFrom};
 
@@ -14,8 +14,10 @@ pub struct Read {
 }
 
 impl Read {
-    pub fn new(chunk: usize, kind: Buffer) -> Result<Read> {
-        Ok(Read { buffer: buffer::allocate(chunk, kind)? })
+    pub fn new(chunk: usize, workload: &Workload) -> Result<Read> {
+        let mut buffer = buffer::allocate(chunk, workload.how.buffer)?;
+        buffer::ready_for_reads(&mut buffer, workload);
+        Ok(Read { buffer })
     }
 }
 
@@ -29,6 +31,7 @@ impl Mover for Read {
         }
         for step in part.route.steps() {
             let Some(began) = sink.meter.start_operation() else { break };
+            part.keep_cold(&file, &step)?;
             let (offset, wanted) = (step.span.start, (step.span.end - step.span.start) as usize);
             let asked = &mut buffer[..in_whole_blocks(wanted, part.alignment)];
             if by_position {

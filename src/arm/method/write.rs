@@ -5,7 +5,7 @@ use crate::arm::buffer::{self, Memory};
 use crate::arm::route::Step;
 use crate::arm::transfer::{Flags, in_whole_blocks};
 use crate::fault::{Context, Result};
-use crate::model::{Buffer, CallKind};
+use crate::model::{Buffer, CallKind, Workload};
 use crate::sys;
 use memmap2::MmapOptions;
 
@@ -44,8 +44,10 @@ pub struct Calls {
 }
 
 impl Calls {
-    pub fn new(writer: Writer, kind: Buffer) -> Result<Calls> {
-        Ok(Calls { to_read_into: buffer::allocate(writer.filler.window_len, kind)?, pool: Pool::new(writer, kind)? })
+    pub fn new(writer: Writer, workload: &Workload) -> Result<Calls> {
+        let mut to_read_into = buffer::allocate(writer.filler.window_len, workload.how.buffer)?;
+        buffer::ready_for_reads(&mut to_read_into, workload);
+        Ok(Calls { to_read_into, pool: Pool::new(writer, workload.how.buffer)? })
     }
 }
 

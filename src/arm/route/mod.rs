@@ -52,6 +52,8 @@ pub struct Step {
     pub span: Range<u64>,
     /// It writes labrun's own bytes. A copy's steps do not.
     pub writes: bool,
+    /// The route has made as many steps as it has places, once more.
+    pub starts_lap: bool,
 }
 
 impl Route {
@@ -81,6 +83,7 @@ impl Route {
         let (how, chunks) = (&workload.how, (range.end - range.start).div_ceil(chunk));
         let steps = if how.duration.is_some() { ENDLESS } else { how.reads.unwrap_or(chunks) };
         let writes = workload.work.writes_filler();
+        let has_own_laps = how.duration.is_some() || workload.evicts_each_lap() && steps > chunks;
         Route {
             range,
             chunk,
@@ -90,7 +93,7 @@ impl Route {
             pattern: how.pattern,
             skew: how.skew.unwrap_or(0.0),
             write_share: if writes { 1.0 - how.read_share.unwrap_or(0.0) } else { 0.0 },
-            splits_file: writes || how.duration.is_some() && !how.draws_with_replacement(),
+            splits_file: writes || has_own_laps && !how.draws_with_replacement(),
             seeds,
         }
     }
@@ -211,7 +214,8 @@ impl Iterator for Steps<'_> {
     #[inline]
     fn next(&mut self) -> Option<Step> {
         let (route, step) = (self.route, self.left.next()?);
-        if self.in_lap == self.count {
+        let starts_lap = self.in_lap == self.count;
+        if starts_lap {
             self.in_lap = 0;
             if route.pattern == Pattern::Random {
                 self.shuffle = Shuffle::new(self.count, self.order.branch(step / self.count));
@@ -226,7 +230,7 @@ impl Iterator for Steps<'_> {
             };
         self.in_lap += 1;
         let writes = route.write_share > 0.0 && ((self.mix.at(step) >> 32) as f64) < route.write_share * 2f64.powi(32);
-        Some(Step { number: route.first_number + step, place, span: route.span(place), writes })
+        Some(Step { number: route.first_number + step, place, span: route.span(place), writes, starts_lap })
     }
 }
 

@@ -191,7 +191,8 @@ impl Settings {
     /// `None` for the user's own code, unless the lab says what its work is.
     pub fn workload(&self) -> Option<Workload> {
         let how = self.built_in().cloned().unwrap_or_default();
-        Some(Workload { work: self.work?, direct: self.direct, offset: self.offset, length: self.length, how })
+        let is_cold = self.cache == Some(CacheState::Cold);
+        Some(Workload { work: self.work?, is_cold, direct: self.direct, offset: self.offset, length: self.length, how })
     }
 
     /// Whether a command, a step or a variable of this case has `{name}` in it.

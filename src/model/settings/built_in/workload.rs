@@ -11,6 +11,7 @@ pub const FILLER_PERIOD: u64 = 4 * MIB;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Workload {
     pub work: Work,
+    pub is_cold: bool,
     pub direct: bool,
     pub offset: Bytes,
     pub length: Option<Bytes>,
@@ -69,6 +70,11 @@ impl Workload {
         self.how.chunk.is_some() || self.work.is_metadata() && self.work != Work::List
     }
 
+    /// Without that, a cold reader that goes round would be warm from its second lap on.
+    pub fn evicts_each_lap(&self) -> bool {
+        self.is_cold && !self.direct && self.work.traits().reads && !self.work.has_output()
+    }
+
     /// It reads the same bytes in every round, whatever their order.
     pub fn is_same_each_round(&self) -> bool {
         self.how.visits_each_once() && self.work != Work::Mixed
@@ -94,9 +100,10 @@ impl Workload {
         let to_read_into = match self.how.method.carrier() {
             _ if !self.work.traits().reads => 0,
             Carrier::WholeFile => part,
-            Carrier::Queue if self.direct => chunk * depth * threads,
             // Pages of a buffer that no read reaches are never allocated.
-            Carrier::Calls | Carrier::Queue if self.how.visits_each_once() => (chunk * depth * threads).min(part),
+            Carrier::Calls | Carrier::Queue if !self.direct && self.how.visits_each_once() => {
+                (chunk * depth * threads).min(part)
+            }
             Carrier::Calls | Carrier::Queue => chunk * depth * threads,
             Carrier::Mapping | Carrier::Kernel | Carrier::Clone => 0,
         };
