@@ -15,7 +15,7 @@ const MOST_CONTENDERS: usize = 8;
 
 /// The whole opening: the headline, the rest of the story, and the claims that do not hold.
 pub fn answer(view: &View, language: &Language) -> Vec<String> {
-    [headline(view, language), story::sentences(view, language), story::unmet_claims(view, language)].concat()
+    [headline(view, language), story::sentences(view, language), story::claims(view, language)].concat()
 }
 
 /// The lead scenario's result, and its winner's edge over the next.

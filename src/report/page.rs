@@ -48,7 +48,7 @@ pub fn render(writeup: &Arc<Writeup>, templates: &Templates, template: &str, pro
     let values = context! {
         question => view.words.question.clone(),
         answer => safe(answer::headline(view, language)),
-        elsewhere => Value::from_safe_string([story::sentences(view, language), story::unmet_claims(view, language)].concat().join("\n\n")),
+        elsewhere => Value::from_safe_string([story::sentences(view, language), story::claims(view, language)].concat().join("\n\n")),
         conditions => conditions(view),
         title => view.title(),
         intro => Value::from_safe_string(prose.intro.trim().to_owned()),

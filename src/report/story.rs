@@ -2,12 +2,13 @@
 //! claims do not hold.
 
 use super::answer::{compare, ratio_values, result, yardstick};
+use super::evidence::evidence;
 use super::language::Language;
 use super::lead::{Sweep, position, sweep_through};
 use super::text;
 use super::view::{MOST_ROWS, View};
-use crate::analysis::ClaimVerdict;
-use crate::model::Param;
+use crate::analysis::{ClaimSummary, ClaimVerdict};
+use crate::model::{ClaimTest, Param};
 use crate::stats::Verdict;
 use minijinja::{Value, context};
 
@@ -34,13 +35,23 @@ pub fn sentences(view: &View, language: &Language) -> Vec<String> {
     said
 }
 
-/// A sentence for the refuted claims, and one for the undecided.
-pub fn unmet_claims(view: &View, language: &Language) -> Vec<String> {
+/// A sentence for the refuted claims, and one for the undecided. A claim about a limit is often the lab's whole
+/// question, which no ranking answers, so the first is told with its figure whatever its verdict.
+pub fn claims(view: &View, language: &Language) -> Vec<String> {
     if !view.summary.has_timings() {
         return Vec::new();
     }
+    let is_limit = |claim: &ClaimSummary| matches!(claim.test, ClaimTest::Below { .. } | ClaimTest::Above { .. });
+    let limit = view.summary.claims.iter().position(is_limit);
+    let told = limit.map(|index| {
+        let claim = &view.summary.claims[index];
+        let label = text::shorten(claim.text.trim_end_matches('.'), MOST_CLAIM_CHARS);
+        let values = context! { count => 1, claims => language.phrase("scenario", context! { label }) };
+        format!("{} {}", language.say(&format!("opening.{}", claim.verdict), values), evidence(view, language, claim))
+    });
     let say = |verdict: ClaimVerdict| {
-        let claims = view.summary.claims.iter().filter(|claim| claim.verdict == verdict);
+        let others = view.summary.claims.iter().enumerate().filter(|(index, _)| Some(*index) != limit);
+        let claims = others.map(|(_, claim)| claim).filter(|claim| claim.verdict == verdict);
         let quote = |text: &str| {
             let label = text::shorten(text.trim_end_matches('.'), MOST_CLAIM_CHARS);
             language.phrase("scenario", context! { label })
@@ -50,7 +61,7 @@ pub fn unmet_claims(view: &View, language: &Language) -> Vec<String> {
         (count > 0)
             .then(|| language.say(&format!("opening.{verdict}"), context! { count, claims => language.list(quoted) }))
     };
-    [ClaimVerdict::Refuted, ClaimVerdict::Inconclusive].into_iter().filter_map(say).collect()
+    told.into_iter().chain([ClaimVerdict::Refuted, ClaimVerdict::Inconclusive].into_iter().filter_map(say)).collect()
 }
 
 /// The leader's arm along its own longest sweep of a number, with its other parameters as the leader has them.

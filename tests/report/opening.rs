@@ -151,3 +151,11 @@ fn a_sweep_that_holds_in_one_cache_state_names_that_state() {
     assert_says(&said, "In “warm cache”, mmap wins at every size tried");
     assert_says(&said, "cold cache: there is no clear winner");
 }
+
+#[test]
+fn a_claim_about_a_limit_is_answered_in_the_opening_with_its_figure() {
+    let lab = format!("{DATA}a = {{}}\n[[claims]]\ntext = 'Quick'\nmeasure = 'time'\ncase = 'a'\nbelow = '10ms'");
+    let said = |milliseconds| answer(Script { noise: 0.0, ..script(&lab) }.timed(|_, _| milliseconds));
+    assert_says(&said(5.0), "This run supports the claim “Quick”. Found: the time of a is 5.00 ms");
+    assert_eq!(said(50.0).matches("refutes the claim “Quick”").count(), 1);
+}
