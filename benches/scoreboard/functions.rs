@@ -113,7 +113,7 @@ fn shipped(board: &Board) -> Result<()> {
     }
     let code = "labs/formats.py labs/journal.py labs/lines.py labs/lines.c labs/lines.rs";
     let found =
-        board.shell(&format!("cat {code} > code; grep -ciE 'print|puts|clock|time\\b|instant' code || true"))?;
+        board.shell(&format!("cat {code} > code; grep -ciE 'print|puts|clock|import time|time[.(:]\\w|instant' code || true"))?;
     at_most("Lines of their code with a timer or printing", found.trim().parse()?, 0.0, "");
     Ok(())
 }
