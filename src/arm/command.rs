@@ -33,6 +33,9 @@ pub fn sample(job: &CommandJob, kind: Kind, wait_for_go: impl FnOnce() -> Result
         crate::sys::start_by_fork(&mut launcher.command);
     }
     wait_for_go()?;
+    if !watches_memory {
+        launcher.rehearse()?;
+    }
     let watch = Watch::begin(kind, Scope::Children);
     let before = getrusage(UsageWho::RUSAGE_CHILDREN)?;
     Mark::BeginChildren.leave(kind);

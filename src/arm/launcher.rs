@@ -20,7 +20,7 @@ use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::{Child, Command, ExitStatus};
+use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
 const STDERR_KEPT: usize = 2000;
@@ -65,6 +65,7 @@ struct Ready {
     stop: bool,
     /// The caller's own descriptor is readable.
     own: bool,
+    at: Instant,
 }
 
 pub struct Succeeded {
@@ -132,6 +133,13 @@ impl Launcher {
         Ok(self.finish(&mut listen)?.elapsed)
     }
 
+    /// Goes through the start of a program that cannot start, so that this fresh process takes its own page faults
+    /// before the timer does. The child leaves this process's peak memory in the usage of children.
+    pub fn rehearse(&mut self) -> Result<()> {
+        let _ = Command::new("/").envs(&self.invocation.env).stdin(Stdio::null()).spawn();
+        self.step(None, PollTimeout::ZERO, &mut |_, _| Ok(())).map(drop)
+    }
+
     /// Starts the timer too.
     pub fn start(&mut self) -> Result<Pid> {
         self.started = Instant::now();
@@ -143,14 +151,17 @@ impl Launcher {
     /// Stops the timer. The program is not yet reaped, so the kernel still has its counters.
     pub fn wait_for_exit(&mut self, listen: &mut impl Listener) -> Result<()> {
         let mut next_look = self.memory.as_ref().map(|_| self.started + FIRST_LOOK);
-        while !(self.step(None, until(next_look)?, listen)?.child_ended && self.has_exited()) {
+        loop {
+            let ready = self.step(None, until(next_look)?, listen)?;
+            if ready.child_ended && self.has_exited() {
+                self.elapsed = ready.at - self.started;
+                return Ok(());
+            }
             if let Some(memory) = self.memory.as_mut().filter(|_| next_look.is_some_and(|due| Instant::now() >= due)) {
                 let pause = memory.look();
                 next_look = Some(Instant::now() + pause);
             }
         }
-        self.elapsed = self.started.elapsed();
-        Ok(())
     }
 
     /// Waits until `channel` is readable, and is false after `timeout`. The program must not exit meanwhile.
@@ -247,8 +258,9 @@ impl Launcher {
         while let Err(error) = poll(&mut watched, timeout) {
             ensure!(std::io::Error::from(error).kind() == ErrorKind::Interrupted, error);
         }
+        let at = Instant::now();
         let [out, err, child_ended, stop, own] = watched.map(|fd| fd.any() == Some(true));
-        Ok(Ready { output: [out, err], child_ended, stop, own })
+        Ok(Ready { output: [out, err], child_ended, stop, own, at })
     }
 
     fn read_ready(&mut self, ready: [bool; 2], listen: &mut impl Listener) -> Result<()> {

@@ -3,7 +3,7 @@
 use super::problem::Checked;
 use super::sense::{Fault, fault};
 use super::sweep::Axis;
-use crate::model::command::{Shell, file_patterns, mentions, shell_syntax};
+use crate::model::command::{Shell, file_patterns, mentions, shell_syntax, typography};
 use crate::model::{Command, Experiment, Key, OwnCode, Setting, Settings};
 use std::collections::HashSet;
 use std::path::Path;
@@ -51,6 +51,13 @@ pub fn find_fault(settings: &Settings) -> Option<Fault> {
 }
 
 fn in_command(arm: &Command) -> Option<Fault> {
+    if let Some(sign) = typography(&arm.command) {
+        return fault(
+            &[Command::command],
+            format!("the command has U+{:04X}, which only looks like a space or a quote", u32::from(sign)),
+            "type a plain one, or put it in straight quotes if it is meant",
+        );
+    }
     match &arm.shell {
         Shell::Sh(true) => None,
         Shell::Named(name) if Shell::is_known(&arm.shell.words()[0]) && !name.contains(['\'', '"']) => None,

@@ -29,8 +29,13 @@ pub struct Entry {
 }
 
 pub fn parse(text: &str) -> Checked<Vec<Entry>> {
-    let table = DeTable::parse(text).map_err(|error| {
-        let at = At::new(0, error.span().unwrap_or_default());
+    // The parser would leave the CR of each CRLF in a text of several lines, and a shell takes it for part of a word.
+    let dropped: Vec<usize> = text.match_indices("\r\n").enumerate().map(|(count, (at, _))| at - count).collect();
+    let as_saved = |at: usize| at + dropped.partition_point(|cr| *cr < at);
+    let place = |span: std::ops::Range<usize>| At::new(0, as_saved(span.start)..as_saved(span.end));
+    let with_line_feeds = text.replace("\r\n", "\n");
+    let table = DeTable::parse(&with_line_feeds).map_err(|error| {
+        let at = place(error.span().unwrap_or_default());
         let line = text[text[..text.floor_char_boundary(at.start)].rfind('\n').map_or(0, |end| end + 1)..]
             .lines()
             .next()
@@ -50,7 +55,7 @@ pub fn parse(text: &str) -> Checked<Vec<Entry>> {
         };
         at.problem(format!("this is not TOML: {}", error.message()), next_step)
     })?;
-    Ok(entries(table.into_inner(), &|span| At::new(0, span)))
+    Ok(entries(table.into_inner(), &place))
 }
 
 type Place<'a> = &'a dyn Fn(std::ops::Range<usize>) -> At;

@@ -4,7 +4,7 @@ mod plain;
 mod script;
 mod shell;
 
-pub use plain::{file_patterns, shell_syntax, without_shell};
+pub use plain::{file_patterns, shell_syntax, typography, without_shell};
 pub use shell::{STAGE_LOG, Shell, simple_commands};
 
 use serde::{Deserialize, Serialize};

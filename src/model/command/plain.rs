@@ -106,6 +106,12 @@ fn is_for_a_shell(expansion: &str) -> bool {
     expansion != "$NF" && !expansion.contains(|c: char| c.is_ascii_lowercase())
 }
 
+/// An unquoted no-break space or curly quote, as a web page or a word processor leaves in a command.
+pub fn typography(template: &str) -> Option<char> {
+    let unquoted = characters(template).filter(|(_, quotes)| *quotes == Quotes::None && !template.contains("<<"));
+    unquoted.filter_map(|(at, _)| template[at..].chars().next()).find(|c| "\u{a0}\u{202f}\u{3000}“”‘’".contains(*c))
+}
+
 /// The words with an unquoted `*`, `?` or `[`, which a shell would replace by the names of any files that match.
 pub fn file_patterns(template: &str) -> Vec<String> {
     let mut marked = template.to_owned();

@@ -51,6 +51,8 @@ fn what_cannot_work_as_meant_is_refused_before_anything_runs() {
         ("", "command = 'true', exit_codes = []", "from 0 to 255"),
         ("", "command = 'true&&false'", "`&&` needs a shell"),
         ("", "command = 'LC_ALL=C sort {file}'", "`LC_ALL=C` needs a shell"),
+        ("", "command = 'grep -v “a” {file}'", "U+201C"),
+        ("", "command = 'echo a\u{a0}b'", "U+00A0"),
         ("", "command = 'wc *.toml'", "`*.toml` needs a shell"),
         ("expect = [{ answer = 1, where = { arm = 'b' } }]", "command = 'true'", "selects nothing"),
         ("expect = [1, { answer = 1, where = { arm = 'a' } }]", "command = 'true'", "two expected answers"),
@@ -159,4 +161,13 @@ fn expect_selects_by_an_arms_parameters_and_notes_quote_a_wrong_answer() {
     assert!(["tool hash=md5", "tool hash=sha256"].iter().all(|case| ran.ok(case)["check"] == "expected"));
     ran.ended("cheats", "wrong-answer", "the lab expects");
     assert!(fs::read_to_string(space.only_run().join("report.md")).unwrap().contains("They said not-md5 and 6."));
+}
+
+#[test]
+fn a_script_of_several_lines_runs_the_same_from_a_file_with_crlf() {
+    let lab = "answer = 'stdout'\nshell = true\n[arms.a]\ncommand = \"\"\"\ntrue\necho a\necho 'b\\r\\nc'\n\"\"\"\n";
+    let space = Workspace::with_lab(&lab.replace('\n', "\r\n"));
+    assert_eq!(space.run().exits(0).ok("a")["answer"], "a\nb\r\nc");
+    space.write("lab.toml", format!("{lab}oops = 1\n").replace('\n', "\r\n"));
+    space.run().exits(2).says("lab.toml:9:1");
 }
