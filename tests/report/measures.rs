@@ -15,7 +15,8 @@ const DATA: &str = "[fixtures]\ndata = { size = '64MiB' }\n";
 const FILES: [(&str, &str); 1] = [("own.py", "def run(file): pass\n")];
 
 /// Between them, these kinds of arm can give every measure.
-const KINDS_OF_ARM: [&str; 2] = ["work = 'copy', sync = 'each'", "python = 'own.py:run'"];
+const KINDS_OF_ARM: [&str; 3] =
+    ["work = 'copy', sync = 'each'", "background = { command = 'yes' }", "python = 'own.py:run'"];
 
 /// Fills all that a measure may be read from. `level` is 1 or 2, and no two related fields grow alike with it.
 fn fill(measured: &mut Measured, level: u64) {
@@ -37,6 +38,8 @@ fn fill(measured: &mut Measured, level: u64) {
     measured.peak_rss_bytes = Some(Bytes(8 * MIB * level));
     measured.anon_bytes = Some(Bytes(MIB * level));
     measured.output_bytes = Some(Bytes(MIB * level));
+    measured.background =
+        Some(BackgroundWork { elapsed_ns: Nanos(1_000_000), bytes: Bytes(MIB * level), operations: None });
     measured.minor_faults = 20 * level;
     measured.operations = Some(1000);
     measured.first_call_ns = Some(Nanos(70_000 * level));
