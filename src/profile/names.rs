@@ -6,7 +6,7 @@ use crate::model::Profile;
 const LONGEST: usize = 120;
 
 /// The beginnings of frames that only lead to others. One is kept where it is itself at work.
-const PASSAGES: [&str; 25] = [
+const PASSAGES: [&str; 26] = [
     "_start",
     "__libc_start",
     "start_thread",
@@ -15,6 +15,7 @@ const PASSAGES: [&str; 25] = [
     "__GI___clone",
     "std::rt::",
     "std::panic",
+    "std::io::default_",
     "std::sys::backtrace",
     "std::sys::thread",
     "std::sys::pal::unix::thread",
@@ -59,8 +60,18 @@ pub fn shortened(name: &str) -> String {
     name.chars().filter(|c| !c.is_control()).take(LONGEST).collect()
 }
 
-/// Without a symbol's version, the trait of a Rust method, or the folders that a just-in-time compiler names.
+/// A function that is compiled for several kinds of CPU has a copy for each, as `sum::sum_avx2_version`.
+fn without_cpu_features(symbol: &str) -> &str {
+    let is_copy = |(function, copy): &(&str, &str)| {
+        copy.ends_with("_version") && function.rsplit("::").next().is_some_and(|name| copy.starts_with(name))
+    };
+    symbol.rsplit_once("::").filter(is_copy).map_or(symbol, |(function, _)| function)
+}
+
+/// Without a symbol's version, Rust's traits and type arguments, or the folders that a just-in-time compiler names.
 fn plain(symbol: &str) -> String {
+    let symbol = without_cpu_features(symbol);
+    let symbol = symbol.split_once("::<").filter(|_| symbol.ends_with('>')).map_or(symbol, |(name, _)| name);
     let symbol = symbol.split_once("@GLIBC").map_or(symbol, |(name, _)| name.trim_end_matches('@'));
     let method =
         symbol.strip_prefix('<').and_then(|rest| Some((rest.split_once(" as ")?.0, rest.rsplit_once(">::")?.1)));
@@ -83,6 +94,8 @@ mod tests {
         assert_eq!(plain("py::scan:work/me/scan.py"), "py::scan:scan.py");
         assert_eq!(plain("__libc_start_main@@GLIBC_2.34"), "__libc_start_main");
         assert_eq!(plain("<a::Read as a::Mover>::run"), "a::Read::run");
+        assert_eq!(plain("a::sum::sum_avx2_fma_version"), "a::sum");
+        assert_eq!(plain("std::io::copy::<std::fs::File>"), "std::io::copy");
         assert_eq!(plain("Big::operator/="), "Big::operator/=");
     }
 }

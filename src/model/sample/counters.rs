@@ -210,7 +210,10 @@ impl Measured {
         let overhead = sleeps.min(changes) * BYTES_A_COMMIT as f64 + changes * BLOCK as f64 / 16.0;
         // Dividing among calls has rounded each count.
         let stray = STRAY_BYTES as f64 + self.calls();
-        let is_shared = device.read_bytes.0 as f64 > 1.03 * read + stray
+        // Every command sleeps once, as it exits.
+        let cannot_have_written = dirtied == 0.0 && sleeps <= 1.0;
+        let is_shared = cannot_have_written && (device.writes > 0 || read == 0.0 && device.reads > 0)
+            || device.read_bytes.0 as f64 > 1.03 * read + stray
             || device.written_bytes.0 as f64 > dirtied + overhead + stray
             || device.flushes.unwrap_or(0) as f64 > 2.0 * (sleeps + 1.0);
         if is_shared { Err(NoDevice::Shared) } else { Ok(device) }
@@ -250,6 +253,7 @@ mod tests {
         assert_eq!(sample(64 * MIB, 0, 100, reading(70 * MIB)).device(), Err(NoDevice::Shared));
         assert_eq!(sample(0, BLOCK, 1, writing(MIB, 0)).device(), Err(NoDevice::Shared));
         assert_eq!(sample(0, BLOCK, 1, writing(BLOCK, 9)).device(), Err(NoDevice::Shared));
+        assert_eq!(sample(0, 0, 0, Device { writes: 1, ..writing(BLOCK, 1) }).device(), Err(NoDevice::Shared));
         // Sleeping on a lock explains no writes.
         assert_eq!(sample(0, 0, 10_000, writing(MIB, 0)).device(), Err(NoDevice::Shared));
     }

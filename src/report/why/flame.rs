@@ -18,7 +18,7 @@ const PLOT: i32 = WIDTH - 2 * MARGIN;
 const NARROWEST: f64 = 4.0;
 const PADDING: i32 = 3;
 /// Fewer letters than this name nothing.
-const SHORTEST_LABEL: usize = 5;
+const SHORTEST_LABEL: usize = 4;
 /// A deeper stack loses frames from its middle.
 const MOST_ROWS: usize = 26;
 const OUTER_ROWS_KEPT: usize = 8;
@@ -113,9 +113,9 @@ fn draw(canvas: &Canvas, block: &Block, top: i32) {
     // The end of a path through modules says the most.
     let last = name.rsplit_once("::").map_or(name, |(_, last)| last);
     let whole = [format!("{name} {}", figures::percent(block.share)), name.into(), last.into()];
-    let label = whole.into_iter().find(|label| font.width(label) <= room);
-    if let Some(label) = label.or_else(|| Some(font.fit(last, room)).filter(|cut| cut.chars().count() > SHORTEST_LABEL))
-    {
+    let letters: Vec<char> = last.trim_start_matches('_').chars().collect();
+    let cut = (SHORTEST_LABEL..letters.len()).rev().map(|kept| String::from_iter(&letters[..kept]) + GAP);
+    if let Some(label) = whole.into_iter().chain(cut).find(|label| font.width(label) <= room) {
         canvas.text(&label, (left + PADDING, top + ROW / 2), font, HPos::Left);
     }
 }

@@ -35,7 +35,7 @@ const COLUMNS: [Column; 7] = [
     Column { key: "run-queue", is_of_device: false, read: |counted| counted.run_queue_seconds, show: figures::time },
 ];
 
-/// A column is left out where no case has more than nothing in it.
+/// A column is left out where no case has more than nothing in it, unless it has to say that the device was shared.
 pub fn counters(view: &View, scenario: usize) -> Grid {
     let language = &view.markdown;
     let counted = |case: usize| Some((case, view.case(scenario, case).counters?));
@@ -50,7 +50,11 @@ pub fn counters(view: &View, scenario: usize) -> Grid {
     };
     let mut grid = Grid::default();
     grid.words(language.word("column.case"), rows.iter().map(name));
-    for column in COLUMNS.iter().filter(|column| rows.iter().any(|row| (column.read)(&row.1) > Some(0.0))) {
+    let is_shared = rows.iter().any(|(_, counted)| counted.device_shared.is_some() && counted.requests.is_none());
+    let has_news = |column: &&Column| {
+        is_shared && column.key == "requests" || rows.iter().any(|(_, counted)| (column.read)(counted) > Some(0.0))
+    };
+    for column in COLUMNS.iter().filter(has_news) {
         let cell = |(_, counted): &(usize, CounterSummary)| {
             (column.read)(counted).map_or_else(|| language.word(why_empty(column, counted)), column.show)
         };
