@@ -112,8 +112,9 @@ fn shipped(board: &Board) -> Result<()> {
         at_most(&format!("Lines of TOML in `{lab}`"), lines, 25.0, "");
     }
     let code = "labs/formats.py labs/journal.py labs/lines.py labs/lines.c labs/lines.rs";
-    let found =
-        board.shell(&format!("cat {code} > code; grep -ciE 'print|puts|clock|import time|time[.(:]\\w|instant' code || true"))?;
+    let found = board.shell(&format!(
+        "cat {code} > code; grep -ciE 'print|puts|clock|import time|time[.(:]\\w|instant' code || true"
+    ))?;
     at_most("Lines of their code with a timer or printing", found.trim().parse()?, 0.0, "");
     Ok(())
 }
