@@ -81,7 +81,7 @@ fn c_and_rust_are_built_with_their_params_then_checked_counted_and_kept() {
     ran.ended("panics", "failed", "panicked at scan.rs:15:5: the cause");
     let run = space.only_run();
     let header = std::fs::read_to_string(run.join("run.json")).unwrap();
-    assert!(header.contains("cc -O3 -Wall -Werror") && header.contains("\"rustc 1."), "{header}");
+    assert!(header.contains("-O3 -O1; -O3 -Wall -Werror") && header.contains("\"rustc 1."), "{header}");
     assert!(["scan.c", "add.h", "scan.rs", "adding.rs"].iter().all(|name| run.join("lab").join(name).exists()));
 }
 
