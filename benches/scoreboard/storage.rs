@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use serde_json::Value;
 use std::collections::BTreeSet;
 
-pub const LABS: [&str; 5] = ["storage-reads", "writes", "logs", "warm-loads", "metadata"];
+pub const LABS: [&str; 6] = ["storage-reads", "writes", "logs", "warm-loads", "creates", "metadata"];
 
 pub fn measure(board: &Board, lab: &str) -> Result<()> {
     let plan = board.json(&format!("labrun check peers/{lab}.toml --json"))?;
