@@ -121,5 +121,7 @@ impl MemoryRise {
         // No peak can have been missed if what is there at the end is all that there ever was.
         let is_whole = anonymous.zip(own).is_some_and(|(seen, all)| was_alone && seen.0 + crate::units::MIB >= all.0);
         measured.anon_bytes = anonymous.filter(|_| is_whole || peak.looks > LOOKS_FOR_A_PEAK);
+        // The kernel's own peak lags by the pages that each CPU has yet to add to it.
+        measured.peak_rss_bytes = measured.peak_rss_bytes.map(|all| all.max(anonymous.unwrap_or_default()));
     }
 }
