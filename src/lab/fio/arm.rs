@@ -187,8 +187,6 @@ impl Arm {
         }
         if !self.job.invalidate {
             self.job.differ("fio would take the cache as it found it; here an untimed pass of the job fills it");
-        } else if self.job.time_based {
-            self.job.differ("fio evicts the file each time it comes round; here it is evicted before each sample");
         }
     }
 
