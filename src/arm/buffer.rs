@@ -2,6 +2,7 @@
 
 use crate::fault::{Context, Fault, Result, bail};
 use crate::model::{Buffer, Workload};
+use crate::sys::pagecache::page_size;
 use memmap2::{Advice, MmapMut, MmapOptions};
 use std::fs::read_to_string;
 use std::ops::{Deref, DerefMut, Range};
@@ -53,7 +54,7 @@ pub fn allocate(len: usize, kind: Buffer) -> Result<Memory> {
     };
     // A huge page starts at a multiple of its size, and Linux before 6.7 does not put a mapping there.
     let whole_pages = len.max(1).next_multiple_of(huge);
-    let mapping = map(whole_pages + huge - rustix::param::page_size())?;
+    let mapping = map(whole_pages + huge - page_size() as usize)?;
     let start = mapping.as_ptr().align_offset(huge);
     mapping.advise_range(Advice::HugePage, start, whole_pages)?;
     Ok(Memory { mapping, usable: start..start + len })

@@ -1,6 +1,7 @@
 //! What `O_DIRECT` needs of a file.
 
 use crate::fault::{Fault, Result, bail};
+use crate::sys::pagecache::page_size;
 use nix::sys::stat::{major, minor};
 use rustix::fs::{AtFlags, StatxFlags};
 use std::fs::File;
@@ -23,7 +24,7 @@ pub fn alignment(path: &Path) -> Result<u64> {
             needed => Ok(needed.max(found.stx_dio_mem_align).into()),
         },
         // Linux before 6.1 does not say, nor does btrfs, which has no one device and buffers what is less than a page.
-        _ => Ok(sector_size(file.metadata()?.dev()).unwrap_or(rustix::param::page_size() as u64)),
+        _ => Ok(sector_size(file.metadata()?.dev()).unwrap_or(page_size())),
     }
 }
 

@@ -4,9 +4,8 @@ use super::span::{Backings, Span, pieces};
 use crate::random::Stream;
 use crate::sys::pagecache::page_size;
 use crate::units::KIB;
-use rustix::fs::{Advice, fadvise};
+use nix::fcntl::{PosixFadviseAdvice, posix_fadvise};
 use std::io;
-use std::num::NonZeroU64;
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
@@ -47,11 +46,12 @@ pub fn load_share(files: &[(PathBuf, u64)], share: f64, stream: Stream) -> io::R
 
 fn read_only_these(span: &Span, chosen: &[Range<u64>]) -> io::Result<()> {
     // Read-ahead would fill the gaps.
-    fadvise(&span.file, 0, None, Advice::Random)?;
+    posix_fadvise(&span.file, 0, 0, PosixFadviseAdvice::POSIX_FADV_RANDOM)?;
     let mut buffer = vec![0; chosen.iter().map(|bytes| bytes.end - bytes.start).max().unwrap_or(0) as usize];
     for batch in chosen.chunks(AT_ONCE) {
         for bytes in batch {
-            fadvise(&span.file, bytes.start, NonZeroU64::new(bytes.end - bytes.start), Advice::WillNeed)?;
+            let (start, length) = (bytes.start as i64, (bytes.end - bytes.start) as i64);
+            posix_fadvise(&span.file, start, length, PosixFadviseAdvice::POSIX_FADV_WILLNEED)?;
         }
         for bytes in batch {
             span.file.read_exact_at(&mut buffer[..(bytes.end - bytes.start) as usize], bytes.start)?;

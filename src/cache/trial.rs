@@ -4,8 +4,9 @@
 use super::{evict, residency};
 use crate::sys::pagecache::page_size;
 use crate::units::MIB;
+use nix::fcntl::{PosixFadviseAdvice, posix_fadvise};
+use nix::unistd::{Whence, lseek};
 use rayon::prelude::*;
-use rustix::fs::{Advice, SeekFrom};
 use std::fs::File;
 use std::io::{self, Read};
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
@@ -25,12 +26,12 @@ impl Glance {
     pub fn take(path: &PathBuf) -> io::Result<Glance> {
         let file = std::slice::from_ref(path);
         evict(file)?;
-        let Ok(start) = rustix::fs::seek(File::open(path)?, SeekFrom::Data(0)) else { return Ok(Glance::default()) };
+        let Ok(start) = lseek(File::open(path)?, 0, Whence::SeekData) else { return Ok(Glance::default()) };
         let read_piece = || {
             let mut file = File::open(path)?;
             // Read-ahead would fetch more during the second read.
-            rustix::fs::fadvise(&file, 0, None, Advice::Random)?;
-            io::Seek::seek(&mut file, io::SeekFrom::Start(start))?;
+            posix_fadvise(&file, 0, 0, PosixFadviseAdvice::POSIX_FADV_RANDOM)?;
+            io::Seek::seek(&mut file, io::SeekFrom::Start(start as u64))?;
             io::copy(&mut file.take(MIB), &mut io::sink()).map(drop)
         };
         Ok(Glance {

@@ -5,6 +5,7 @@ use crate::arm::transfer::ended_early;
 use crate::fault::{Context, Fault, Result, ensure};
 use crate::model::{Advice, Work, Workload};
 use crate::sys;
+use crate::sys::pagecache::page_size;
 use memmap2::MmapOptions;
 
 pub struct Mmap;
@@ -25,7 +26,7 @@ impl Mover for Mmap {
         }
         let map = sys::map_file(&file, &options).context("mmap failed")?;
         advise(part.workload, |advice| map.advise(advice))?;
-        let page = rustix::param::page_size();
+        let page = page_size() as usize;
         for step in part.route.steps() {
             let Some(began) = sink.meter.start_operation() else { break };
             part.keep_cold(&file, &step)?;

@@ -8,6 +8,7 @@ mod zipf;
 use crate::fault::{Result, ensure};
 use crate::model::{Pattern, Work, Workload};
 use crate::random::Stream;
+use crate::sys::pagecache::page_size;
 use crate::units::Bytes;
 use serde::{Deserialize, Serialize};
 use shuffle::Shuffle;
@@ -67,7 +68,7 @@ impl Route {
             Bytes(end),
             Bytes(file_size)
         );
-        let page = rustix::param::page_size() as u64;
+        let page = page_size();
         let even_share = (end - start).div_ceil(workload.how.threads.into()).next_multiple_of(page);
         let chunk = workload.how.chunk.map_or(even_share, |chunk| chunk.0).max(1);
         let route = Route::over(workload, start..end, chunk, seeds);
