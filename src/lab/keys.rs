@@ -1,9 +1,9 @@
 //! Every key that a lab may hold, other than the settings, which `model` declares: its form, and a line of help.
 
-use super::measures::unit_words;
 use super::node::{Entry, normal};
 use super::problem::{Checked, suggest};
-use crate::model::{Answers, Better, Content, Form, Key, MAX_SIZE, Settings};
+use crate::model::{Answers, Better, Content, Form, Key, MAX_SIZE, Quantity, Settings};
+use crate::units::{KIB, MIB};
 use std::sync::LazyLock;
 
 pub const MAX_LAB_BYTES: u64 = 1 << 20;
@@ -20,6 +20,22 @@ macro_rules! table {
             pub const ALL: Table = &[$( $constant ),+];
         }
     };
+}
+
+/// What a metric may be counted in: the word, what it is a number of, and how many.
+pub const UNITS: [(&str, Quantity, f64); 8] = [
+    ("bytes", Quantity::Bytes, 1.0),
+    ("KiB", Quantity::Bytes, KIB as f64),
+    ("MiB", Quantity::Bytes, MIB as f64),
+    ("seconds", Quantity::Seconds, 1.0),
+    ("s", Quantity::Seconds, 1.0),
+    ("ms", Quantity::Seconds, 1e-3),
+    ("us", Quantity::Seconds, 1e-6),
+    ("ns", Quantity::Seconds, 1e-9),
+];
+
+fn unit_words() -> Vec<String> {
+    UNITS.iter().map(|(word, ..)| word.to_string()).collect()
 }
 
 pub type Table = &'static [&'static Key];

@@ -1,23 +1,11 @@
 //! `measure`, `show` and `[metrics]`: which measures a lab names, and whether its arms can give them.
 
-use super::keys::{Keyed, lab, metric};
+use super::keys::{Keyed, UNITS, lab, metric};
 use super::node::{Entry, Node, normal};
 use super::problem::{At, Checked, suggest};
 use super::value::Machine;
 use crate::model::{Better, Case, Experiment, Measure, Metric, Quantity};
-use crate::units::{self, KIB, MIB};
-
-/// What a metric may be counted in: the word, what it is a number of, and how many.
-const UNITS: [(&str, Quantity, f64); 8] = [
-    ("bytes", Quantity::Bytes, 1.0),
-    ("KiB", Quantity::Bytes, KIB as f64),
-    ("MiB", Quantity::Bytes, MIB as f64),
-    ("seconds", Quantity::Seconds, 1.0),
-    ("s", Quantity::Seconds, 1.0),
-    ("ms", Quantity::Seconds, 1e-3),
-    ("us", Quantity::Seconds, 1e-6),
-    ("ns", Quantity::Seconds, 1e-9),
-];
+use crate::units;
 
 /// What other tools call a measure.
 const FOREIGN: [(&str, &str); 7] = [
@@ -29,10 +17,6 @@ const FOREIGN: [(&str, &str); 7] = [
     ("size", "output"),
     ("fsync-p99", "sync-p99"),
 ];
-
-pub fn unit_words() -> Vec<String> {
-    UNITS.iter().map(|(word, ..)| word.to_string()).collect()
-}
 
 /// The measures that one lab can name.
 pub struct Measures {

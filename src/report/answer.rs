@@ -4,7 +4,7 @@ use super::doubts::{Pair, doubts_by};
 use super::figures;
 use super::language::Language;
 use super::view::{MOST_ROWS, View};
-use super::{story, wording};
+use super::wording;
 use crate::analysis::Ratio;
 use crate::model::Measure;
 use crate::stats::Verdict;
@@ -12,11 +12,6 @@ use minijinja::{Value, context};
 
 /// Only so many of the best cases are searched for a pair whose means and typical times disagree.
 const MOST_CONTENDERS: usize = 8;
-
-/// The whole opening: the headline, the rest of the story, and the claims that do not hold.
-pub fn answer(view: &View, language: &Language) -> Vec<String> {
-    [headline(view, language), story::sentences(view, language), story::claims(view, language)].concat()
-}
 
 /// The lead scenario's result, and its winner's edge over the next.
 pub fn headline(view: &View, language: &Language) -> Vec<String> {

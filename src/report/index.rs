@@ -4,7 +4,7 @@ use super::compare;
 use super::language::Language;
 use super::templates::{Templates, explain};
 use super::view::View;
-use super::{REPORT_FILE, answer, text};
+use super::{REPORT_FILE, story, text};
 use crate::analysis::summarize;
 use crate::record::{Folder, LabRuns};
 use anyhow::Result;
@@ -74,7 +74,7 @@ fn entry(evidence: &Path, lab: &LabRuns) -> Value {
     context! {
         title => view.title(),
         question => view.words.question.clone(),
-        answer => Value::from_safe_string(answer::answer(&view, &view.markdown).join(" ")),
+        answer => Value::from_safe_string(story::opening(&view, &view.markdown).join(" ")),
         complete => view.summary.complete,
         debug_build => view.header.debug_build,
         date => view.header.started.strftime("%Y-%m-%d").to_string(),

@@ -19,7 +19,6 @@ mod fields;
 mod findings;
 mod gauge;
 mod index;
-mod lead;
 mod limits;
 mod links;
 mod machine;
@@ -126,7 +125,7 @@ fn render_with(record: &Record, summary: &Summary, templates: Option<&Path>, wit
     let notes = if words.hide.contains(&Section::Notes) { String::new() } else { prose(&words.notes)? };
     let body = page::render(&writeup, &templates, "report.md", &Prose { intro, notes })?;
     let charts = std::mem::take(&mut writeup.placed().charts);
-    let answer = answer::answer(&writeup.view, &writeup.view.plain).join(" ");
+    let answer = story::opening(&writeup.view, &writeup.view.plain).join(" ");
     Ok(Rendered { title: text::line(writeup.view.title()), answer, body, charts })
 }
 

@@ -1,16 +1,21 @@
 //! What the opening says beyond the lead scenario's result: where a gain ends, where the winner changes, and which
 //! claims do not hold.
 
-use super::answer::{compare, ratio_values, result, yardstick};
+use super::answer::{compare, headline, ratio_values, result, yardstick};
 use super::evidence::evidence;
 use super::language::Language;
-use super::lead::{Sweep, position, sweep_through};
 use super::text;
+use super::view::lead::{Sweep, position, sweep_through};
 use super::view::{MOST_ROWS, View};
 use crate::analysis::{ClaimSummary, ClaimVerdict};
 use crate::model::{ClaimTest, Param};
 use crate::stats::Verdict;
 use minijinja::{Value, context};
+
+/// The whole opening: the headline, the rest of the story, and the claims that do not hold.
+pub fn opening(view: &View, language: &Language) -> Vec<String> {
+    [headline(view, language), sentences(view, language), claims(view, language)].concat()
+}
 
 /// With fewer values, the table is the quicker read.
 const LEAST_VALUES_OF_A_CURVE: usize = 3;

@@ -1,8 +1,9 @@
 //! A run as its readers meet it: what its scenarios and cases are called, and which scenario leads.
 
+pub mod lead;
+
 use super::figures;
 use super::language::Language;
-use super::lead;
 use crate::analysis::{CaseSummary, Caveat, CaveatKind, Summary};
 use crate::model::{Measure, Param, Scenario, Source, Storage, Words};
 use crate::record::{Header, LabFiles, Record};

@@ -2,7 +2,7 @@
 
 use super::means::Means;
 use super::spread::{self, InBlock, Spread};
-use super::{BLOCKS_NEEDED, Confidence, Interval, Quotient, Series};
+use super::{BLOCKS_NEEDED, Confidence, Interval, Quotient, Series, divide};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Contrast {
@@ -51,7 +51,7 @@ impl Contrast {
             scale,
             centre: spread::mean(&blocks),
             spread: Spread::of(&blocks).filter(|_| blocks.len() >= BLOCKS_NEEDED as usize),
-            of_medians: quotient(a.median()?, b.median()?),
+            of_medians: divide(a.median()?, b.median()?),
             means: Means::of(a, b),
         })
     }
@@ -63,11 +63,6 @@ impl Contrast {
         });
         Quotient { estimate: self.scale.ratio(self.centre), interval, of_medians: self.of_medians, means: self.means }
     }
-}
-
-/// Nothing is as much as nothing.
-pub(super) fn quotient(a: f64, b: f64) -> f64 {
-    if a == b { 1.0 } else { a / b }
 }
 
 fn block_ratios(a: &Series, b: &Series, scale: Scale, with_stalls: bool) -> Vec<f64> {

@@ -1,8 +1,7 @@
 //! What the plain means of two series say, stalls and all. A typical ratio hides a case that is sometimes very slow.
 
-use super::contrast::quotient;
 use super::spread::Spread;
-use super::{BLOCKS_NEEDED, Series};
+use super::{BLOCKS_NEEDED, Series, divide};
 use statrs::distribution::{Binomial, ContinuousCDF, DiscreteCDF, StudentsT};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -56,7 +55,7 @@ impl Means {
         let mean_difference = (totals[0] - totals[1]).abs() / differences.len() as f64;
         let spread = Spread::of(&differences).filter(|_| differences.len() >= BLOCKS_NEEDED as usize);
         Means {
-            ratio: if inverts { quotient(totals[1], totals[0]) } else { quotient(totals[0], totals[1]) },
+            ratio: if inverts { divide(totals[1], totals[0]) } else { divide(totals[0], totals[1]) },
             student: spread.map(|spread| (mean_difference / spread.error, spread.observations as u32 - 1)),
             stalling_blocks,
         }

@@ -43,6 +43,11 @@ pub fn median(values: impl IntoIterator<Item = f64>) -> Option<f64> {
     median_in_place(&mut Vec::from_iter(values))
 }
 
+/// Nothing is as much as nothing.
+fn divide(a: f64, b: f64) -> f64 {
+    if a == b { 1.0 } else { a / b }
+}
+
 fn median_in_place(values: &mut [f64]) -> Option<f64> {
     values.sort_unstable_by(f64::total_cmp);
     let upper = values.get(values.len() / 2)?;

@@ -1,6 +1,6 @@
 //! Which scenario opens a report, and the sweep of the lab's that it lies on.
 
-use super::view::View;
+use super::View;
 use crate::model::Param;
 
 /// Scenarios that differ in one number alone, smallest first.
