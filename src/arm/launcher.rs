@@ -126,13 +126,6 @@ impl Launcher {
         })
     }
 
-    /// The time of a program that succeeded.
-    pub fn run(&mut self, mut listen: impl Listener) -> Result<Duration> {
-        self.start()?;
-        self.wait_for_exit(&mut listen)?;
-        Ok(self.finish(&mut listen)?.elapsed)
-    }
-
     /// Goes through the start of a program that cannot start, so that this fresh process takes its own page faults
     /// before the timer does. The child leaves this process's peak memory in the usage of children.
     pub fn rehearse(&mut self) -> Result<()> {

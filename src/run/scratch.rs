@@ -17,6 +17,9 @@ const MARK: &str = ".gitignore";
 /// A run that is ending removes an empty parent, perhaps just as this one finds it.
 const TRIES: usize = 10;
 const PARALLEL_DEPTH: usize = 2;
+const FEW_FOLDERS: usize = 4;
+/// Where the file system discards blocks at once, each removal waits for the disk.
+const REMOVERS: usize = 32;
 
 pub struct Scratch {
     parent: PathBuf,
@@ -103,9 +106,14 @@ fn remove_tree(dir: &Path, depth: usize) -> io::Result<()> {
         let is_folder = |entry: &fs::DirEntry| entry.file_type().is_ok_and(|kind| kind.is_dir());
         let folders: Vec<_> = fs::read_dir(dir)?.flatten().filter(is_folder).map(|entry| entry.path()).collect();
         match &folders[..] {
-            [] => {}
-            [only] => remove_tree(only, depth + 1)?,
-            _ => folders.par_iter().try_for_each(|folder| remove_tree(folder, depth + 1))?,
+            few if few.len() <= FEW_FOLDERS => few.iter().try_for_each(|folder| remove_tree(folder, depth + 1))?,
+            _ => {
+                let pool = rayon::ThreadPoolBuilder::new().num_threads(folders.len().min(REMOVERS)).build();
+                // Without threads, the call below does it all.
+                if let Ok(pool) = pool {
+                    pool.install(|| folders.par_iter().with_max_len(1).try_for_each(fs::remove_dir_all))?;
+                }
+            }
         }
     }
     fs::remove_dir_all(dir)

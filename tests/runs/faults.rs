@@ -11,7 +11,7 @@ use std::time::Instant;
 const LAB: &str = "rounds = 4\nwork = 'xor'\n[fixtures]\ndata = { size = ['64KiB', '2MiB'] }\n[arms]\nread = {}\nmmap = { method = 'mmap' }\ncat = { command = 'cat {file}' }\n";
 /// The arm stops in its third sample until the file `go` exists, with a child that has left its session.
 const GATED: &str = "rounds = 4\n[fixtures]\ndata = { size = '1MiB' }\n[arms]\nread = {}\n\
-    gated = { command = 'echo >> count; test $(wc -l < count) = 3 || exit 0; setsid sleep 600 & touch waiting; until test -e go; do sleep 0.01; done', shell = true }";
+    gated = { command = 'echo >> count; test $(wc -l < count) = 3 || exit 0; setsid sleep 600 & touch waiting; until test -e go; do sleep 0.01; done', shell = true, daemon = true }";
 
 fn start(space: &Workspace) -> Child {
     space.command(&["lab.toml", "--json"]).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
