@@ -33,9 +33,11 @@ pub fn sample(job: &CommandJob, kind: Kind, wait_for_go: impl FnOnce() -> Result
         crate::sys::start_by_fork(&mut launcher.command);
     }
     wait_for_go()?;
-    if !watches_memory {
+    if kind == Kind::Timed && !watches_memory {
+        start_an_empty_program();
         launcher.rehearse()?;
     }
+    let io_before = io_of_children();
     let watch = Watch::begin(kind, Scope::Children);
     let before = getrusage(UsageWho::RUSAGE_CHILDREN)?;
     Mark::BeginChildren.leave(kind);
@@ -56,8 +58,11 @@ pub fn sample(job: &CommandJob, kind: Kind, wait_for_go: impl FnOnce() -> Result
     let succeeded = launcher.finish(&mut listen)?;
     Mark::End.leave(kind);
     let after = getrusage(UsageWho::RUSAGE_CHILDREN)?;
-    // This process has one thread, so what it has beyond that thread's is its children's.
-    let io = Io::of("thread-self").zip(Io::of("self")).map(|(own, all)| all.since(own));
+    let io = io_of_children().zip(io_before).map(|(after, before)| Io {
+        read_bytes: after.read_bytes.saturating_sub(before.read_bytes),
+        write_bytes: after.write_bytes.saturating_sub(before.write_bytes),
+        calls: after.calls.saturating_sub(before.calls),
+    });
     // A peak that is not clearly above this process's own may have been inherited from it.
     let is_its_own = |peak: &Bytes| watches_memory || usage::memory("VmHWM").is_some_and(|own| peak.0 > own.0 + MIB);
     let largest = Some(Bytes(after.max_rss() as u64 * KIB)).filter(is_its_own);
@@ -75,6 +80,16 @@ pub fn sample(job: &CommandJob, kind: Kind, wait_for_go: impl FnOnce() -> Result
         report.apply(&mut measured).map_err(|error| launcher.failure(error.to_string()))?;
     }
     Ok(measured)
+}
+
+/// Starting this worker has pushed the kernel's exec and the loader out of the CPU's caches, which is no cost of the command.
+fn start_an_empty_program() {
+    let _ = std::process::Command::new("/bin/sh").args(["-c", ""]).stdin(std::process::Stdio::null()).status();
+}
+
+/// This process has one thread, so what it has beyond that thread's is its children's.
+fn io_of_children() -> Option<Io> {
+    Io::of("thread-self").zip(Io::of("self")).map(|(own, all)| all.since(own))
 }
 
 fn open_input(path: &Path) -> Result<File> {
