@@ -25,6 +25,8 @@ mod python_calls;
 mod shells;
 mod spellings;
 mod states;
+mod steps;
+mod time;
 mod why;
 mod workloads;
 mod workspace;

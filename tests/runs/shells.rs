@@ -1,8 +1,5 @@
 //! Commands that look as if they did their work, and those that only look as if they did not.
 
-mod steps;
-mod time;
-
 use crate::workspace::Workspace;
 
 const TEXT: &str = "[fixtures]\ndata = { size = '4KiB', content = 'text' }\n";

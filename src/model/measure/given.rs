@@ -24,10 +24,6 @@ pub fn operations(case: &Case) -> Option<&'static str> {
     case.settings.is_own_code().then_some("labrun counts the operations of built-in arms only: report a metric instead")
 }
 
-pub fn anonymous_memory(case: &Case) -> Option<&'static str> {
-    case.settings.command().map(|_| "labrun does not tell it from mapped files in a command: use `memory`")
-}
-
 pub fn output(case: &Case) -> Option<&'static str> {
     let settings = &case.settings;
     if settings.has_output() || settings.function().is_some() || settings.mentions("out") {

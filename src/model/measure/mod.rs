@@ -146,7 +146,7 @@ impl Measure {
                 unit: Quantity::Bytes,
                 better: Better::Lower,
                 read: |taken| counted_bytes(taken.measured.anon_bytes),
-                obstacle: given::anonymous_memory,
+                obstacle: given::always,
             },
             Measure::Output => Declaration {
                 name: "output",
