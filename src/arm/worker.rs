@@ -43,7 +43,7 @@ fn perform(job: &Job) -> Result<Measured> {
     let wait_for_go = || say(&Reply::Ready).and_then(|()| hear().map(drop));
     match &job.task {
         Task::BuiltIn(arm) => builtin::sample(arm, job.kind, wait_for_go),
-        Task::Command(arm) => Ok(command::sample(arm, job.kind, || Ok(wait_for_go()?))?),
+        Task::Command(arm) => command::sample(arm, job.kind, wait_for_go),
         Task::Function(arm) => function::sample(arm, job.kind),
         Task::Background(arm) => builtin::sample(arm, job.kind, || {
             wait_for_go()?;

@@ -165,7 +165,7 @@ fn conditions(view: &View) -> Option<Value> {
         cores => host.cores,
         virtual => host.virtual_machine.is_some() || host.wsl,
         kernel => &host.kernel,
-        file_system => &view.storage(view.lead).file_system,
+        file_system => view.file_systems(view.lead),
         date => view.header.started.strftime("%Y-%m-%d").to_string(),
     };
     let said = [view.markdown.say("conditions", values)].into_iter().chain(workload::targets(view, &view.markdown));

@@ -187,6 +187,19 @@ impl View {
         fixture.map_or(&self.header.host.storage, |facts| &facts.storage)
     }
 
+    /// `ext4`, or `ext4 / tmpfs` where `dir` puts the scenario's cases on several.
+    pub fn file_systems(&self, scenario: usize) -> String {
+        let mut names: Vec<&str> = Vec::new();
+        for case in self.scenarios().get(scenario).into_iter().flat_map(|plan| &plan.cases) {
+            let placed = case.settings.dir.as_ref().and_then(|dir| self.header.outputs.get(dir));
+            let name = placed.unwrap_or(self.storage(scenario)).file_system.as_str();
+            if !names.contains(&name) {
+                names.push(name);
+            }
+        }
+        if names.is_empty() { self.storage(scenario).file_system.clone() } else { names.join(" / ") }
+    }
+
     /// `64 MiB, warm cache`, as plain text, less the parameter `without`. Empty for a lab with no fixture and no sweep.
     pub fn scenario_label(&self, scenario: usize, without: Option<&str>) -> String {
         let params = self.scenarios()[scenario].params.iter().filter(|param| Some(param.key.as_str()) != without);

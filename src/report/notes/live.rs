@@ -148,7 +148,7 @@ pub fn host(view: &View) -> Value {
         ("cores", host.cores.into()),
         ("ram", host.usable_ram().rounded().into()),
         ("kernel", host.kernel.as_str().into()),
-        ("file_system", view.storage(view.lead).file_system.as_str().into()),
+        ("file_system", view.file_systems(view.lead).into()),
         ("readahead", or_unmeasured(view, view.storage(view.lead).readahead_bytes.map(|bytes| bytes.to_string()))),
         ("virtual", (host.virtual_machine.is_some() || host.wsl).into()),
     ];

@@ -115,9 +115,14 @@ fn settings(case: &Case) -> Vec<(String, String)> {
 pub fn machine(view: &View) -> Grid {
     let (language, header, host) = (&view.markdown, &view.header, &view.header.host);
     let mut rows = machine::parts(language, host);
-    let fixtures = header.plan.experiment.fixtures.iter().map(|fixture| &fixture.name);
-    let elsewhere = fixtures.zip(header.fixtures.iter().map(|facts| &facts.storage)).chain(&header.outputs);
-    for (name, other) in elsewhere.filter(|(_, other)| **other != host.storage) {
+    let experiment = &header.plan.experiment;
+    // A generated fixture lies in the scratch folder or in a `dir`, and each of those has its own row.
+    let fixtures = (experiment.fixtures.iter().zip(&header.fixtures))
+        .filter(|(fixture, _)| !matches!(fixture.source, crate::model::Source::Generated(_)))
+        .map(|(fixture, facts)| (&fixture.name, &facts.storage));
+    let is_a_dir = |name: &String| experiment.cases().any(|case| case.settings.dir.as_ref() == Some(name));
+    let places = fixtures.chain(&header.outputs);
+    for (name, other) in places.filter(|(name, other)| **other != host.storage || is_a_dir(name)) {
         let facts = machine::describe(language, Part::Storage, host, other);
         let row = (language.say("machine.storage-of", context! { name => language.name(name) }), facts);
         rows.extend((!rows.contains(&row)).then_some(row));

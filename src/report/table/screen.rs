@@ -22,7 +22,10 @@ pub(in crate::report) fn print(screen: &mut Screen, view: &View, scenario: usize
     let (outcome, shown) = (&view.summary.scenarios[scenario], view.shown(scenario));
     let cases = || shown.iter().map(|case| &outcome.cases[*case]);
     let ranking = Gauge::of_ranking(view, scenario);
-    let others = view.words.show.iter().filter(|measure| **measure != ranking.measure);
+    let has_background = cases().any(|case| case.measures.value(&Measure::Background).is_some());
+    let background =
+        (has_background && !view.words.show.contains(&Measure::Background)).then_some(&Measure::Background);
+    let others = view.words.show.iter().chain(background).filter(|measure| **measure != ranking.measure);
     let gauges: Vec<Gauge> = [ranking.clone()].into_iter().chain(others.map(|it| Gauge::new(it, cases()))).collect();
     let rows: Vec<Row> = shown.iter().map(|case| row(view, scenario, *case, &gauges)).collect();
     let mut grid = Grid::default();
