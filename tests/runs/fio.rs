@@ -43,10 +43,10 @@ fn every_known_option_becomes_its_setting_and_the_lab_runs() {
          [group]\nreadwrite=randwrite\nioengine=libaio\niodepth=8\nbuffered=0\nfsync=16\noverwrite=1
          [flag]\nrw=write\nblocksize=4k,64KB\nsync=dsync
          [last]\nrw=write\nend_fsync=1
-         [mix]\nrw=randrw\nrwmixwrite=30\nnumjobs=2\nnorandommap\ntime_based\nruntime=50ms\nramp_time=1
+         [mix]\nrw=randrw\nrwmixwrite=30\nfsync=32\nnumjobs=2\nnorandommap\ntime_based\nruntime=50ms\nramp_time=1
          [hot]\nrw=randread\nrandom_distribution=zipf:1.2\nrate_iops=2k\ninvalidate=0",
     );
-    ran.exits(0);
+    ran.exits(0).says("mix: fio would call fsync after some reads too");
     let arms = arms(&space);
     assert_has(&arms["wal"], json!({ "chunk": 2300, "sync": "each", "sync_call": "fdatasync", "length": 262144 }));
     assert_has(

@@ -154,6 +154,11 @@ impl Arm {
                     group => self.count(BuiltIn::sync, group),
                 }
                 self.set(BuiltIn::sync_call, call);
+                if self.job.direction == Direction::Mixed && self.group() > 0 {
+                    self.job.differ(format!(
+                        "fio would call {call} after some reads too; here only writes count towards it"
+                    ));
+                }
                 if self.job.end_fsync {
                     self.job.differ(format!("there is no further fsync at the end, beside the {call}"));
                 }
