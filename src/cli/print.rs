@@ -33,14 +33,27 @@ pub fn tame(text: impl Display) -> String {
     text::tame(&text.to_string())
 }
 
+/// Ends each summary, unseen where Markdown is rendered. A file without it is the user's own, and is never replaced.
+const SUMMARY_MARK: &str = "<!-- Written by labrun. -->\n";
+
+fn is_job_summary(path: &Path) -> bool {
+    std::env::var_os("GITHUB_STEP_SUMMARY").is_some_and(|summary| summary == path)
+}
+
+fn is_users_own(path: &Path) -> bool {
+    let has_content = path.metadata().is_ok_and(|file| file.is_file() && file.len() > 0);
+    has_content
+        && !is_job_summary(path)
+        && !std::fs::read_to_string(path).is_ok_and(|text| text.ends_with(SUMMARY_MARK))
+}
+
 /// Writes a result to a file of the user's choosing. Further results follow the first, and in a CI job's summary
 /// they follow those of earlier steps.
 pub fn to_file(path: &Path, text: &str) -> anyhow::Result<()> {
     static HAS_WRITTEN: AtomicBool = AtomicBool::new(false);
-    let is_job_summary = std::env::var_os("GITHUB_STEP_SUMMARY").is_some_and(|summary| summary == path);
-    let appends = HAS_WRITTEN.swap(true, Ordering::Relaxed) || is_job_summary;
+    let appends = HAS_WRITTEN.swap(true, Ordering::Relaxed) || is_job_summary(path);
     let file = File::options().create(true).write(true).append(appends).truncate(!appends).open(path);
-    let written = file.and_then(|mut file| write!(file, "{}{text}", if appends { "\n" } else { "" }));
+    let written = file.and_then(|mut file| write!(file, "{}{text}\n{SUMMARY_MARK}", if appends { "\n" } else { "" }));
     written.with_context(|| format!("cannot write {}", path.display()))
 }
 
@@ -49,7 +62,10 @@ pub fn writable_file(text: &str) -> Result<PathBuf, String> {
     let path = PathBuf::from(text);
     match path.parent().filter(|folder| !folder.as_os_str().is_empty()) {
         _ if path.is_dir() => Err("it is a folder: name a file, such as summary.md".into()),
-        _ if text.ends_with(".toml") => Err("this would overwrite a lab: name a file for the summary first".into()),
+        _ if is_users_own(&path) => {
+            Err("that file is not a summary that labrun wrote, so it is not replaced: name another, or remove it"
+                .into())
+        }
         Some(folder) if !folder.is_dir() => Err(format!("there is no folder {}", folder.display())),
         _ => Ok(path),
     }

@@ -76,7 +76,11 @@ fn the_summary_has_the_answer_one_table_and_the_claims_and_needs_no_other_file()
         command.arg("report").arg(press.run.path()).arg("--summary").arg(&file);
         command
     };
-    fs::write(&file, "Earlier.\n").unwrap();
+    fs::write(&file, "My notes.\n").unwrap();
+    report().assert().code(2);
+    assert_eq!(fs::read_to_string(&file).unwrap(), "My notes.\n");
+    fs::remove_file(&file).unwrap();
+    report().assert().success();
     report().assert().success();
     let summary = fs::read_to_string(&file).unwrap();
     assert!(summary.starts_with("### mmap vs read\n") && !summary.contains("]("), "{summary}");
