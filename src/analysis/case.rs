@@ -3,6 +3,7 @@
 use super::calls::{self, LatencySummary, RateOverTime};
 use super::figure::{Figures, Wanted};
 use super::{CallCounter, CaseStatus, CaseSummary, CounterSummary, Metric, Profiled, Seconds, TimeShares, values};
+use crate::model::command::ExitCodes;
 use crate::model::{
     CallKind, Case, Check, Host, Kind, Measure, Measured, Method, Moved, Sample, Scenario, Settings, Status, SyncMode,
     Work,
@@ -118,6 +119,8 @@ impl Samples<'_> {
             fell_back: self.measured().any(|measured| measured.fell_back),
             without: case.without.clone(),
             owes_an_answer: has_right_answer && check == Some(Check::Unchecked),
+            exited_with_errors: settings.command().is_some_and(|arm| arm.exit_codes == ExitCodes::Any)
+                && self.measured().any(|measured| measured.exit_code.is_some()),
             outlasts_its_process: self.measured().any(|m| m.process_ns.is_some_and(|whole| m.elapsed_ns.0 > whole.0)),
             series,
             measures,

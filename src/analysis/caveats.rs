@@ -32,6 +32,7 @@ pub enum CaveatKind {
     OneSetUp,
     Unranked,
     Overlong,
+    ErrorStatus,
     UnequalBytes,
     MixedTimers,
     FirstCall,
@@ -205,6 +206,7 @@ impl Examined<'_> {
         let unsynced = settings.has_output() && !syncs(settings) && !settings.direct && !case.cloned;
         let cores = settings.cores(host.cores);
         let of_arm = [
+            (CaveatKind::ErrorStatus, case.exited_with_errors),
             (CaveatKind::Overlong, case.outlasts_its_process),
             (CaveatKind::Links, settings.is_own_code() && self.facts.is_some_and(|facts| facts.links > 0)),
             (CaveatKind::Cloned, case.cloned),

@@ -190,6 +190,9 @@ pub struct CaseSummary {
     /// The lab knows the right answer, and this case gave none.
     #[serde(skip)]
     pub owes_an_answer: bool,
+    /// Some samples exited with another status than 0, which only `exit_codes = "any"` let pass.
+    #[serde(skip)]
+    pub exited_with_errors: bool,
     /// It times itself, and reports more time than its whole process took.
     #[serde(skip)]
     pub outlasts_its_process: bool,

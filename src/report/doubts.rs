@@ -36,6 +36,7 @@ pub fn doubts_by(view: &View, language: &Language, measure: &Measure, (scenario,
             ("cloned", alone(|case| case.cloned)),
             ("unchecked", case.owes_an_answer || alone(|case| case.check == Some(Check::Unchecked))),
             ("process", alone(|case| case.timer == Timer::Process)),
+            ("error-status", case.exited_with_errors),
             ("overlong", case.outlasts_its_process),
         ];
         let values = || context! { name, keys => language.list(keys.iter().cloned()) };

@@ -165,3 +165,11 @@ fn a_sweep_is_shown_with_its_values_and_an_export_can_have_standard_output_to_it
         time(&space, "-r 1 -L n 1,2 'head -c{n} {file}' --file in --export-json -").exits(0).says("head -c2 FILE");
     assert_eq!(ran.json()["results"][1]["command"], "head -c2 {file}");
 }
+
+#[test]
+fn a_failure_that_is_ignored_is_still_told() {
+    let space = Workspace::new();
+    let shown = time(&space, "-r 2 -i true false --export-markdown o.md").exits(0).stdout;
+    assert!(shown.contains("! false exited with an error status"), "{shown}");
+    assert!(read(&space, "o.md").ends_with("(exited with an error) |\n"));
+}

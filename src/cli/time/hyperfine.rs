@@ -2,14 +2,17 @@
 //!
 //! Every figure is a plain statistic of the samples that count, stalls included, as those readers expect.
 
-use crate::analysis::{CaseSummary, summarize};
+use crate::analysis::summarize;
+use crate::model::Measure;
 use crate::model::Measured;
 use crate::model::command::{Values, as_text, fill};
 use crate::record::Record;
-use crate::report::figures::{self, Unit};
-use crate::report::table::Grid;
+use crate::report::figures::Unit;
+use crate::report::language::Language;
+use crate::report::table::{Grid, standing};
 use crate::report::text;
-use crate::stats::median;
+use crate::report::view::View;
+use crate::stats::{Side, median};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 use statrs::statistics::Statistics as _;
@@ -52,8 +55,8 @@ struct Benchmark {
     name: String,
     parameters: Values,
     environment: Values,
-    is_baseline: bool,
-    summary: CaseSummary,
+    /// How it stands to the baseline, as the terminal says it.
+    relative: String,
     samples: Vec<Measured>,
 }
 
@@ -114,15 +117,16 @@ impl Benchmark {
         result["summary"] = known.iter().map(|metric| (metric.name, json!(self.statistics(metric)))).collect();
         Some(result)
     }
+}
 
-    fn relative(&self) -> String {
-        match &self.summary.speedup {
-            _ if self.samples.is_empty() => self.summary.status.to_string(),
-            _ if self.is_baseline => "baseline".into(),
-            Some(ratio) => format!("{} {}", figures::ratio(ratio), ratio.verdict),
-            None => "no baseline".into(),
-        }
-    }
+fn relative(view: &View, scenario: usize, case: usize) -> String {
+    let standing = standing::of(view, &view.plain, scenario, case, &Measure::Time);
+    let words = match (standing.ratio, standing.side) {
+        (Some(ratio), Some(Side::Lower | Side::Higher)) => ratio,
+        (Some(ratio), Some(_)) => format!("{ratio} {}", standing.verdict),
+        _ => standing.verdict,
+    };
+    if view.case(scenario, case).exited_with_errors { format!("{words} (exited with an error)") } else { words }
 }
 
 /// Only the cells that need quotes get them, since hyperfine's files are often read with `cut` and `awk`.
@@ -144,9 +148,9 @@ impl Export {
         let mut benchmarks = Vec::new();
         for record in records {
             let host = (records.len() > 1).then(|| ("host".to_owned(), record.header.host.label.clone()));
-            let scenarios = record.header.plan.experiment.scenarios.iter().zip(summarize(record).scenarios);
-            for ((scenario, outcome), rounds) in scenarios.zip(record.rounds()) {
-                for (place, (case, summary)) in scenario.cases.iter().zip(outcome.cases).enumerate() {
+            let view = View::new(record, &summarize(record), Language::built_in(&record.words().language));
+            for (index, (scenario, rounds)) in view.scenarios().iter().zip(record.rounds()).enumerate() {
+                for (place, case) in scenario.cases.iter().enumerate() {
                     let swept = scenario.params.iter().chain(&case.params).filter(|param| param.swept);
                     let mut parameters: Values =
                         swept.map(|p| (p.key.clone(), as_text(&p.value))).chain(host.clone()).collect();
@@ -157,17 +161,9 @@ impl Export {
                     let environment = variables.map(|(name, value)| (name.clone(), fill(value, &parameters))).collect();
                     let command = fill(&case.settings.subject(), &parameters);
                     parameters.extend(written_in.get(&case.arm).cloned().unwrap_or_default());
-                    let (is_baseline, samples) =
-                        (place == scenario.baseline, rounds.measured(place).cloned().collect());
-                    benchmarks.push(Benchmark {
-                        command,
-                        name,
-                        parameters,
-                        environment,
-                        is_baseline,
-                        summary,
-                        samples,
-                    });
+                    let samples = rounds.measured(place).cloned().collect();
+                    let relative = relative(&view, index, place);
+                    benchmarks.push(Benchmark { command, name, parameters, environment, relative, samples });
                 }
             }
         }
@@ -233,7 +229,7 @@ impl Export {
         column("Median", &|time| unit.number(time.median));
         column("Min", &|time| unit.number(time.min));
         column("Max", &|time| unit.number(time.max));
-        grid.words("Relative speed".into(), self.benchmarks.iter().map(Benchmark::relative));
+        grid.words("Relative speed".into(), self.benchmarks.iter().map(|benchmark| benchmark.relative.clone()));
         grid.to_string()
     }
 }
