@@ -120,16 +120,18 @@ fn cost_of_profiles(board: &Board) -> Result<()> {
         let times: Vec<f64> = cases.map(|case| number(&case["seconds"]["p50"])).collect::<Result<_>>()?;
         anyhow::Ok((started.elapsed().as_secs_f64(), times))
     };
-    let (plain_seconds, plain) = run(MAIN_LAB)?;
-    let (profiled_seconds, profiled) = run(&format!("{MAIN_LAB} --profile --evidence profiled"))?;
-    at_most(
-        "Profiling, for each case of the main lab",
-        (profiled_seconds - plain_seconds) / plain.len() as f64,
-        1.5,
-        " s",
-    );
-    let moved = median(profiled.iter().zip(&plain).map(|(profiled, plain)| profiled / plain)).context("no time")?;
-    at_most("The shift of its timings under `--profile`, in the median case", (moved - 1.0).abs() * 100.0, 3.0, "%");
+    // Two plain runs differ by some percent too, so one pair would show mostly that.
+    let (mut added, mut shifts) = (Vec::new(), Vec::new());
+    for _ in 0..3 {
+        let (plain_seconds, plain) = run(MAIN_LAB)?;
+        board.shell("rm -rf profiled")?;
+        let (profiled_seconds, profiled) = run(&format!("{MAIN_LAB} --profile --evidence profiled"))?;
+        added.push((profiled_seconds - plain_seconds) / plain.len() as f64);
+        shifts.extend(profiled.iter().zip(&plain).map(|(profiled, plain)| profiled / plain));
+    }
+    at_most("Profiling, for each case of the main lab", median(added).context("no time")?, 1.5, " s");
+    let shift = (median(shifts).context("no time")? - 1.0).abs() * 100.0;
+    at_most("The median shift of its timings under `--profile`, over three pairs of runs", shift, 3.0, "%");
     let bytes =
         board.shell(r#"cd profiled/81*/2*; (grep '"kind":"profile"' samples.jsonl; cat charts/flame-*) | wc -c"#)?;
     at_most("Its profiles, with their flame graphs", bytes.trim().parse::<f64>()? / 1000.0, 500.0, " KB");

@@ -13,8 +13,9 @@ if TYPE_CHECKING:
 
 FOLDER = os.path.dirname(__file__)
 SECONDS_BETWEEN_LOOKS = 0.001
-# At the usual 5 ms, nearly every look would come at a call that gives the interpreter's lock up.
-SWITCH_INTERVAL = 0.0002
+# A look waits this long for the interpreter's lock. At the usual 5 ms, nearly every look would come at a call that gives
+# the lock up. The program's own threads wait as long for each other, so with several it cannot be as short.
+SWITCH_INTERVAL_ALONE, SWITCH_INTERVAL_AMONG_THREADS = 0.00003, 0.0002
 PARTS_OF_THEIR_CALLER = {"<listcomp>", "<setcomp>", "<dictcomp>", "<genexpr>"}
 
 
@@ -42,11 +43,22 @@ def note(*fields: object) -> None:
         log.write(("\t".join(map(str, fields)) + "\n").encode(errors="replace"))
 
 
+def wake_punctually() -> None:
+    """The kernel would otherwise add up to 50 µs to each wait of this thread."""
+    try:
+        with open(f"/proc/{_thread.get_native_id()}/timerslack_ns", "wb", buffering=0) as slack:
+            slack.write(b"1")
+    except OSError:
+        return
+
+
 def look(main: int) -> None:
     note(_thread.get_native_id(), "looks")
+    wake_punctually()
     last: dict[int, list[str]] = {}
     looked = monotonic_ns()
     while True:
+        sys.setswitchinterval(SWITCH_INTERVAL_AMONG_THREADS if len(last) > 1 else SWITCH_INTERVAL_ALONE)
         sleep(SECONDS_BETWEEN_LOOKS)
         now, ids = monotonic_ns(), kernel_ids(main)
         stacks = {ids[thread]: names(frame) for thread, frame in sys._current_frames().items() if thread in ids}
@@ -70,7 +82,7 @@ def import_the_one_that_this_hides() -> None:
 
 
 if hasattr(_thread, "get_native_id"):
-    sys.setswitchinterval(SWITCH_INTERVAL)
+    sys.setswitchinterval(SWITCH_INTERVAL_AMONG_THREADS)
     os.register_at_fork(after_in_child=start)
     start()
 import_the_one_that_this_hides()
