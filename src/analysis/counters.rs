@@ -28,7 +28,7 @@ pub struct CounterSummary {
 
 impl CounterSummary {
     pub(super) fn of(samples: &[&Measured]) -> Option<CounterSummary> {
-        let typical = |read: fn(&Measured) -> Option<f64>| median(of_most(samples, read)?.into_iter());
+        let typical = |read: fn(&Measured) -> Option<f64>| median(of_most(samples, read)?);
         let shared = samples.iter().filter(|sample| sample.device() == Err(NoDevice::Shared)).count();
         let has_device = samples.iter().any(|sample| sample.device() != Err(NoDevice::Uncounted));
         Some(CounterSummary {

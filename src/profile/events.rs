@@ -115,7 +115,11 @@ mod tests {
             \x20  sh 7/7 3.000000005: PERF_RECORD_FORK(9:9):(7:7)\n\
             \x20  sh 7/7 3.000000006: PERF_RECORD_SWITCH OUT preempt\n";
         let mut events = Vec::new();
-        read(text.as_bytes(), |event| Ok(events.push(event))).unwrap();
+        let keep = |event| {
+            events.push(event);
+            Ok(())
+        };
+        read(text.as_bytes(), keep).unwrap();
         let frame = |symbol: Option<&str>, object: Option<&str>, is_kernel| Frame {
             symbol: symbol.map(Into::into),
             object: object.map(Into::into),

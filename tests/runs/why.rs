@@ -89,7 +89,7 @@ fn a_sleep_after_a_small_write_is_not_blamed_on_storage() {
     );
     found.blames(&[], &[]);
     assert!(
-        ["asleep or blocked", "off the CPU"].iter().any(|words| found.reason().contains(words)),
+        ["asleep or blocked", "blocked or ready to run"].iter().any(|words| found.reason().contains(words)),
         "{}",
         found.reason()
     );
@@ -116,6 +116,13 @@ fn page_faults_are_named() {
     let ran = space.labrun(&["lab.toml", "--json"]).exits(0);
     nix::sys::prctl::set_thp_disable(false).unwrap();
     Explained { space, ran }.blames(&[FAULTS], &[]);
+}
+
+#[test]
+fn a_pace_that_the_lab_set_is_not_given_as_a_cause() {
+    let lab = "work = 'none'\nchunk = '4KiB'\n[fixtures]\ndata = { size = '40KiB' }\n[arms]\nslow = { rate = 200 }\nfast = {}";
+    let found = Explained::of(lab, &[]);
+    assert_eq!((found.ran.ok("fast")["speedup"]["verdict"].as_str(), found.reason().as_str()), (Some("faster"), ""));
 }
 
 #[test]
@@ -181,7 +188,7 @@ fn another_process_on_the_device_is_said_and_its_requests_are_not_the_arms() {
         trap 'touch done; wait' EXIT";
     let found =
         Explained::on_own_device("[arms]\nslow = { command = 'sleep 0.1' }\nfast = { command = 'true' }", writer);
-    found.blames(&["off the CPU"], &[]);
+    found.blames(&["asleep or blocked ("], &[]);
     let slow = found.ran.ok("slow");
     assert!(slow["measures"]["requests"].is_null() && slow["time_shares"]["storage"].is_null());
     assert!(found.report().contains("more I/O than the case accounts for"));

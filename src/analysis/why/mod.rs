@@ -48,6 +48,8 @@ pub enum Place {
     Waiting(Wait),
     /// Neither for storage nor for a CPU.
     Blocked,
+    /// Not for a CPU, and perhaps for storage, which has no counter.
+    Asleep,
     /// For anything at all, since a counter is missing.
     OffCpu,
 }
@@ -147,7 +149,7 @@ impl<'a> Match<'a> {
             let spent = (stored.gap() >= gap / 5.0).then(|| self.spent(Place::Storage, stored));
             Some(Explanation { count, spent, function: None })
         } else if holds(rest) {
-            let place = self.waiting_place(rest, storage.is_some() && runnable.is_some());
+            let place = self.waiting_place(rest);
             let count = (runnable.is_none() && matches!(place, Place::OffCpu)).then(|| self.preemptions()).flatten();
             Some(Explanation { count, spent: Some(self.spent(place, rest)), function: None })
         } else {
@@ -155,8 +157,12 @@ impl<'a> Match<'a> {
         }
     }
 
-    fn waiting_place(&self, rest: Both, is_divided: bool) -> Place {
-        let unnamed = if is_divided { Place::Blocked } else { Place::OffCpu };
+    fn waiting_place(&self, rest: Both) -> Place {
+        let unnamed = match (self.slower.shares.runnable, self.slower.shares.storage) {
+            (Some(_), Some(_)) => Place::Blocked,
+            (Some(_), None) => Place::Asleep,
+            (None, _) => Place::OffCpu,
+        };
         let Some(profile) = self.slower.profile() else { return unnamed };
         // Where the timed samples counted a kind of waiting, it is no part of the rest.
         let is_in_rest = |wait: &Wait| match wait {

@@ -77,6 +77,11 @@ impl Rivals {
 
     /// One or two sentences, or none where nothing stands out.
     pub fn sentences(self, view: &View, language: &Language) -> Vec<String> {
+        // A case with a `rate` is as slow as the lab told it to be.
+        let settings = &view.scenarios()[self.scenario].cases[self.slower].settings;
+        if settings.built_in().is_some_and(|how| how.rate.is_some()) {
+            return Vec::new();
+        }
         let found = self.matched(view).and_then(|cases| cases.explain());
         found.map(|found| sentence::say(language, &found, &self.values(view, language))).unwrap_or_default()
     }

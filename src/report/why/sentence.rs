@@ -61,6 +61,7 @@ fn spent_clause(language: &Language, spent: Spent, names: &Value, alone: bool) -
         Place::Runnable => "cpu".into(),
         Place::Waiting(wait) => wait.to_string(),
         Place::Blocked => "blocked".into(),
+        Place::Asleep => "asleep".into(),
         Place::OffCpu => "off-cpu".into(),
     };
     let values = context! {
