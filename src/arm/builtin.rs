@@ -193,7 +193,8 @@ impl<'a> Sampling<'a> {
         }
         if let Some(rate) = how.rate {
             // The last operation has its whole interval, like the others. Else a rate would seem higher than it was.
-            meter.clock.wait_until(how.duration.map_or(Timetable::new(rate, 0, 1).due(steps), |duration| duration.0));
+            let next_due = Timetable::new(rate, 0, 1).due(steps);
+            meter.clock.wait_until(next_due.max(how.duration.unwrap_or_default().0));
         }
         Ok(())
     }

@@ -160,6 +160,23 @@ fn a_paced_arm_is_never_faster_than_its_rate() {
     }
 }
 
+#[test]
+fn paced_cases_are_ranked_by_latency_and_only_one_that_falls_short_is_said_to() {
+    let space = Workspace::with_lab(
+        "rounds = 5\nwarmup = 0\nwork = 'write'\nlength = '1MiB'\nchunk = '4KiB'\nduration = '150ms'\n\
+        [arms]\nslow = { rate = [27, 35] }\nrushed = { rate = 1e9 }",
+    );
+    let ran = space.labrun(&["lab.toml", "--json"]).exits(0);
+    for rate in [27, 35] {
+        assert!(number(&ran.ok(&format!("slow rate={rate}"))["operations_per_second"]) <= f64::from(rate));
+    }
+    let summary = ran.json();
+    assert_eq!(summary["scenarios"][0]["measure"], "p50");
+    let caveat =
+        summary["caveats"].as_array().unwrap().iter().find(|caveat| caveat["kind"] == "rate-not-held").unwrap();
+    assert!(caveat["detail"].as_str().unwrap().ends_with("rushed: 0%"), "{caveat}");
+}
+
 /// The calls of the timed region, by name.
 fn calls(lab: &str) -> impl Fn(&str, &[&str]) -> Value + use<> {
     let ran = run_once(&format!("syscalls = true\n{lab}"));
@@ -294,6 +311,8 @@ fn nonsense_is_refused_before_anything_is_timed() {
         (file, "duration = '1s', work = 'sha256'", "every chunk once"),
         (file, "duration = '1s', method = 'read-all'", "cannot go round"),
         ("size = 0", "duration = '1s'", "no bytes"),
+        (file, "rate = 1, duration = '50ms'", "longer than the `duration`"),
+        (tree, "work = 'unlink', pattern = 'zipf'", "pattern = \"random\""),
         (file, "rate = 0", "operations a second"),
         (file, "rate = 10, method = 'read-all'", "paces an arm"),
         (file, "read_share = '50%'", "mixed"),

@@ -7,6 +7,12 @@ use crate::stats::median;
 /// A paced arm that falls further short than this has not held its rate.
 const RATE_HELD: f64 = 0.99;
 
+/// Of the operations that were due, those that a paced sample made in time.
+fn share_of_rate(workload: &Workload, sample: &Measured) -> Option<f64> {
+    let due = workload.how.rate? * workload.how.duration.unwrap_or(sample.elapsed_ns).seconds();
+    Some(sample.operations? as f64 / due)
+}
+
 impl Examined<'_> {
     pub(super) fn workload(&self, index: usize, found: &mut Found) {
         let case = &self.plan.cases[index];
@@ -28,14 +34,12 @@ impl Examined<'_> {
         for (kind, _) in kinds.into_iter().filter(|(_, applies)| *applies) {
             found.add_for(kind, self.plan, &self.result.cases[index]);
         }
-        if let Some(rate) = workload.how.rate {
-            let held = |sample: &&Measured| sample.operations.unwrap_or(0) as f64 / sample.elapsed_ns.seconds() / rate;
-            let missed: Vec<f64> = samples.iter().map(held).filter(|held| *held < RATE_HELD).collect();
-            // One stall at the very end of one sample shows in the latency, and says nothing of the rate.
-            if missed.len() * 4 > samples.len() {
-                found.add_for(CaveatKind::RateNotHeld, self.plan, &self.result.cases[index]);
-                found.add_in(CaveatKind::RateNotHeld, self.plan, median(missed).map(|held| 1.0 - held));
-            }
+        let held = median(samples.iter().filter_map(|sample| share_of_rate(&workload, sample)));
+        if let Some(held) = held.filter(|held| *held < RATE_HELD) {
+            let caveat = found.add_for(CaveatKind::RateNotHeld, self.plan, &self.result.cases[index]);
+            let own = format!("{}: {:.0}%", case.id, (held * 100.0).floor());
+            let earlier = caveat.detail.take().map(|earlier| earlier + "; ").unwrap_or_default();
+            caveat.detail = Some(earlier + &own);
         }
     }
 

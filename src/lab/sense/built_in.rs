@@ -34,6 +34,10 @@ fn in_numbers(Workload { how, .. }: &Workload) -> Option<Fault> {
     if how.duration.is_some_and(|duration| duration < SHORTEST_DURATION) {
         return fault(&[BuiltIn::duration], format!("`duration` must be at least {SHORTEST_DURATION}"), "try \"1s\"");
     }
+    if how.rate.zip(how.duration).is_some_and(|(rate, duration)| rate * duration.seconds() < 1.0) {
+        let seen = "at this `rate`, one operation takes longer than the `duration`";
+        return fault(&[BuiltIn::rate], seen, "raise one of the two");
+    }
     None
 }
 
@@ -93,7 +97,12 @@ fn in_route(workload: &Workload) -> Option<Fault> {
     if !how.visits_each_once() && !work.traits().repeats {
         let piece = if work.is_metadata() { "file" } else { "chunk" };
         let seen = format!("`{work}` must handle every {piece} once, or its output could not be checked");
-        return fault(keys, seen, "use `length` for a part, or a fixture of another size");
+        let next_step = match () {
+            () if how.reads.is_none() && how.duration.is_none() => "use pattern = \"random\" or \"sequential\"",
+            () if work.is_metadata() => "remove it: the fixture's `files` says how many there are",
+            () => "use `length` for a part, or a fixture of another size",
+        };
+        return fault(keys, seen, next_step);
     }
     if how.duration.is_some() && !method.can_seek() {
         return fault(&[BuiltIn::duration], format!("`{method}` cannot go round"), "use read, mmap, io-uring or aio");

@@ -1,7 +1,7 @@
 //! One measure over the samples of one case. Stopping, verdicts, claims and comparisons all start from this.
 
 use super::{Better, Measure, Missing, Moved, Origin};
-use crate::model::{Case, Distribution, Percentile, Sample};
+use crate::model::{CallKind, Case, Distribution, Percentile, Rank, Sample};
 use crate::stats::{Confidence, Interval, Point, Quotient, Series, Typical};
 
 /// How many standard deviations the count of calls beyond a percentile is allowed to be off by.
@@ -111,8 +111,21 @@ impl Measure {
         match chosen {
             Some(measure) if timed().next().is_none() => measure.clone(),
             Some(measure) if timed().any(|(case, samples)| measure.observe(case, samples).is_ok()) => measure.clone(),
-            _ => Measure::speed(cases),
+            _ => Measure::of_paced(cases).unwrap_or_else(|| Measure::speed(cases)),
         }
+    }
+
+    /// Where the lab sets every case's rate, speed says nothing. The furthest percentile that all of them have does.
+    fn of_paced(cases: &[(&Case, &[&Sample])]) -> Option<Measure> {
+        let timed = || cases.iter().filter(|(_, samples)| !samples.is_empty());
+        let is_paced = |case: &Case| case.settings.built_in().is_some_and(|how| how.rate.is_some());
+        if timed().next().is_none() || !timed().all(|(case, _)| is_paced(case)) {
+            return None;
+        }
+        let [tail, middle] =
+            [Rank::P99, Rank::P50].map(|rank| Measure::Percentile(Percentile { of: CallKind::Operation, rank }));
+        let has = |measure: &Measure| timed().filter(|(case, samples)| measure.observe(case, samples).is_ok()).count();
+        if has(&tail) == timed().count() { Some(tail) } else { (has(&middle) > 0).then_some(middle) }
     }
 
     /// Time where all samples did the same amount, and otherwise a rate, if all of them have one.
