@@ -140,7 +140,7 @@ pub struct CaseSummary {
     pub samples: usize,
     /// Samples whose cache state did not hold.
     pub discarded: usize,
-    /// The share of its samples that took far longer than is typical for it. Ratios and intervals leave them out.
+    /// The share of its samples that took far longer than is typical for it. Ratios leave them out.
     pub stalled: Option<f64>,
     /// The median time of those samples, over that of all.
     pub stall_factor: Option<f64>,

@@ -7,6 +7,9 @@ use super::{BLOCKS_NEEDED, Confidence, Interval, Quotient, Series, divide};
 #[derive(Clone, Copy, Debug)]
 pub struct Contrast {
     scale: Scale,
+    /// Of the rounds in which neither stalled.
+    estimate: f64,
+    /// Of the blocks that give the interval.
     centre: f64,
     /// `None` with too few blocks.
     spread: Option<Spread>,
@@ -39,18 +42,19 @@ impl Contrast {
             return None;
         }
         let scale = if least > 0.0 { Scale::Logarithm } else { Scale::Bounded };
-        let mut blocks = block_ratios(a, b, scale, false);
-        if blocks.len() < BLOCKS_NEEDED as usize {
-            // What is left would be too little to tell stalls from the rule.
-            blocks = block_ratios(a, b, scale, true);
-        }
+        let typical = block_ratios(a, b, scale, false);
+        // Where too little is left to tell stalls from the rule, the interval has to allow for them.
+        let all = (typical.len() < BLOCKS_NEEDED as usize).then(|| block_ratios(a, b, scale, true));
+        let blocks = all.as_ref().unwrap_or(&typical);
         if blocks.is_empty() {
             return None;
         }
+        let centre = spread::mean(blocks);
         Some(Contrast {
             scale,
-            centre: spread::mean(&blocks),
-            spread: Spread::of(&blocks).filter(|_| blocks.len() >= BLOCKS_NEEDED as usize),
+            estimate: if typical.is_empty() { centre } else { spread::mean(&typical) },
+            centre,
+            spread: Spread::of(blocks).filter(|_| blocks.len() >= BLOCKS_NEEDED as usize),
             of_medians: divide(a.median()?, b.median()?),
             means: Means::of(a, b),
         })
@@ -59,9 +63,10 @@ impl Contrast {
     pub fn at(&self, confidence: &Confidence) -> Quotient {
         let interval = self.spread.map(|spread| {
             let reach = confidence.reach(spread);
-            Interval { low: self.scale.ratio(self.centre - reach), high: self.scale.ratio(self.centre + reach) }
+            let (low, high) = ((self.centre - reach).min(self.estimate), (self.centre + reach).max(self.estimate));
+            Interval { low: self.scale.ratio(low), high: self.scale.ratio(high) }
         });
-        Quotient { estimate: self.scale.ratio(self.centre), interval, of_medians: self.of_medians, means: self.means }
+        Quotient { estimate: self.scale.ratio(self.estimate), interval, of_medians: self.of_medians, means: self.means }
     }
 }
 

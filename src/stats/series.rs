@@ -9,6 +9,8 @@ const STALL_FACTOR: f64 = 1.5;
 const STALL_DEVIATIONS: f64 = 3.0;
 /// From the median of a normal distribution to its quartile, in standard deviations.
 const QUARTILE_DEVIATIONS: f64 = 0.6745;
+/// A greater share of stalls moves the median itself from run to run, so they stay in its interval.
+const FEW_STALLS: f64 = 0.125;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Point {
@@ -128,7 +130,8 @@ impl Series {
             });
             Some(spread::block_medians(&Vec::from_iter(scaled))).filter(|blocks| blocks.len() >= BLOCKS_NEEDED as usize)
         };
-        let blocks = blocks(false).or_else(|| blocks(true))?;
+        let has_many_stalls = self.stalled_share()? > FEW_STALLS;
+        let blocks = blocks(has_many_stalls).or_else(|| blocks(true))?;
         let (offset, reach) = (spread::mean(&blocks), confidence.reach(Spread::of(&blocks)?));
         // The mean of the blocks and the median of the samples differ a little, and the interval serves both.
         let (below, above) = (offset.min(0.0) - reach, offset.max(0.0) + reach);

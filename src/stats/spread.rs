@@ -5,6 +5,8 @@ use super::median_in_place;
 /// Neighbouring blocks are still somewhat alike, and a long run would pass that off as precision.
 /// So beyond this many, neighbours are joined.
 pub const MOST_OBSERVATIONS: usize = 24;
+/// Where the quarters of a run differ by more than its blocks would suggest, they set the error.
+const STRETCHES: usize = 4;
 
 /// The value of one round, with its block.
 #[derive(Clone, Copy)]
@@ -45,13 +47,19 @@ impl Spread {
         if observations < 2 {
             return None;
         }
-        let centre = mean(blocks);
-        let start = |batch: usize| batch * blocks.len() / observations;
-        let squared_deviation = |batch: usize| {
-            let neighbours = &blocks[start(batch)..start(batch + 1)];
-            neighbours.len() as f64 * (mean(neighbours) - centre).powi(2)
-        };
-        let variance = (0..observations).map(squared_deviation).sum::<f64>() / (observations - 1) as f64;
+        let variance =
+            variance_between(blocks, observations).max(variance_between(blocks, STRETCHES.min(observations)));
         Some(Spread { error: (variance / blocks.len() as f64).sqrt(), observations })
     }
+}
+
+/// The variance of one block, as it appears from the means of this many stretches of neighbours.
+fn variance_between(blocks: &[f64], stretches: usize) -> f64 {
+    let centre = mean(blocks);
+    let start = |stretch: usize| stretch * blocks.len() / stretches;
+    let squared_deviation = |stretch: usize| {
+        let neighbours = &blocks[start(stretch)..start(stretch + 1)];
+        neighbours.len() as f64 * (mean(neighbours) - centre).powi(2)
+    };
+    (0..stretches).map(squared_deviation).sum::<f64>() / (stretches - 1) as f64
 }

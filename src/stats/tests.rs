@@ -22,7 +22,7 @@ fn ratio(a: &[f64], b: &[f64]) -> Quotient {
 #[test]
 fn the_interval_matches_the_published_t_table() {
     // The logarithms have a standard deviation of 0.1, and t(0.975, 6) is 2.447.
-    let a = [-0.1, -0.1, -0.1, 0.0, 0.1, 0.1, 0.1].map(|log: f64| 2.0 * log.exp());
+    let a = [0.0, -0.1, 0.1, -0.1, 0.1, -0.1, 0.1].map(|log: f64| 2.0 * log.exp());
     let found = Confidence::with_risk(0.05).ratio(&costs(&a), &costs(&[1.0; 7])).unwrap();
     let reach = (2.447 * 0.1 / 7f64.sqrt()).exp();
     assert!((found.estimate - 2.0).abs() < 1e-9 && (found.interval.unwrap().high - 2.0 * reach).abs() < 1e-4);
@@ -36,6 +36,13 @@ fn more_rounds_in_the_same_blocks_do_not_narrow_an_interval() {
         Confidence::for_pairs(1).typical(&Series::of_cost((0..6 * rounds).map(point))).unwrap().interval.unwrap()
     };
     assert_eq!(interval(1), interval(50));
+}
+
+#[test]
+fn the_same_blocks_give_a_wider_interval_when_they_drift() {
+    let width =
+        |values: &[f64]| Confidence::for_pairs(1).typical(&costs(values)).unwrap().interval.unwrap().half_width();
+    assert!(width(&[[1.0; 8], [1.1; 8]].concat()) > 2.0 * width(&[1.0, 1.1].repeat(8)));
 }
 
 #[test]
@@ -64,6 +71,12 @@ fn stalls_on_both_sides_are_counted_and_do_not_hide_a_difference() {
     assert_eq!(costs(&a).stalled_share(), Some(3.0 / 16.0));
     let rates = Vec::from_iter(a.iter().map(|time| time.recip()));
     assert_eq!(Series::of_rate(points(&rates)).stalled_share(), Some(3.0 / 16.0));
+}
+
+#[test]
+fn two_stalls_in_six_rounds_widen_the_interval_and_leave_the_estimate_alone() {
+    let found = ratio(&[0.95, 4.0, 0.95, 0.95, 3.0, 0.95], &[1.0; 6]);
+    assert!((found.estimate - 0.95).abs() < 1e-9 && found.interval.unwrap().high > 2.0);
 }
 
 #[test]

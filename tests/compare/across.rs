@@ -43,6 +43,14 @@ fn undecided_pairs_are_named() {
 }
 
 #[test]
+fn a_claim_that_every_run_refutes_does_not_read_as_a_pass() {
+    let shelf = Shelf::of([duel(15.0, 10.0), duel(15.0, 10.0)]);
+    assert_says(&shelf.compare(&["--summary", "summary.md"]), "= still refuted: b is twice as fast");
+    assert_says(&shelf.read("summary.md"), "Claims: 0 hold, 1 still refuted.");
+    assert_says(&shelf.compare(&["--language", "ko"]), "성립 0개, 여전히 반증됨 1개");
+}
+
+#[test]
 fn another_build_of_a_program_is_another_setup() {
     let built = |hash: &str| {
         let mut record = duel(30.0, 10.0);

@@ -82,6 +82,13 @@ pub struct ClaimRow {
     pub places: Vec<Option<usize>>,
 }
 
+impl ClaimRow {
+    /// What survived is its refutation, which must not read as a pass.
+    pub fn is_still_refuted(&self) -> bool {
+        self.outcome == Outcome::Survived && self.verdicts.contains(&Some(ClaimVerdict::Refuted))
+    }
+}
+
 /// A scenario and two of its cases, by their rows: the same in every run.
 type Pair = [usize; 3];
 

@@ -38,6 +38,14 @@ impl Ground {
 }
 
 impl Words<'_> {
+    pub fn claim_outcome(&self, claim: &ClaimRow) -> String {
+        if claim.is_still_refuted() {
+            self.word("outcome.still-refuted")
+        } else {
+            self.word(&format!("outcome.{}", claim.outcome))
+        }
+    }
+
     /// A claim's text, and its test too where another has the same text.
     pub fn claim_text(&self, claim: &ClaimRow) -> String {
         let has_twin = self.comparison.claims.iter().filter(|other| other.text == claim.text).count() > 1;

@@ -44,7 +44,9 @@ impl Words<'_> {
             _ => "answer.changed",
         };
         let told = tallies.iter().filter(|(_, tally)| tally.compared() > 0).map(|(what, tally)| {
-            let counts = self.say("answer.tally", Value::from(Serde(tally)));
+            let claims = self.comparison.claims.iter().filter(|_| *what == "claims");
+            let refuted = claims.filter(|claim| claim.is_still_refuted()).count();
+            let counts = self.say("answer.tally", context! { refuted, ..Value::from(Serde(tally)) });
             self.say(&format!("answer.{what}"), context! { counts => safe(counts) })
         });
         let mut cases = self.scene.runs.iter().flat_map(|run| run.summary.cases());

@@ -119,7 +119,7 @@ fn claims(words: &Words) -> Option<Grid> {
     let titles = ["column.outcome", "column.verdicts"].map(|key| words.word(key));
     let mut grid = Grid::headed(words.language.word("column.claim"), titles);
     for claim in &words.comparison.claims {
-        let outcome = words.word(&format!("outcome.{}", claim.outcome));
+        let outcome = words.claim_outcome(claim);
         let outcome = if claim.outcome == Outcome::Changed { format!("**{outcome}**") } else { outcome };
         grid.push(words.claim_text(claim), [outcome, words.claim_verdicts(claim)]);
     }

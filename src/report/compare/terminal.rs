@@ -55,7 +55,12 @@ fn claims(screen: &mut Screen, words: &Words) {
         screen.heading(&words.language.word("heading.claims"));
     }
     for claim in &words.comparison.claims {
-        conclusion(screen, words, claim.outcome, &words.claim_text(claim));
+        if claim.is_still_refuted() {
+            let mark = screen.paint(&format!("= {}:", words.claim_outcome(claim)), Style::new().red());
+            screen.indented([format!("{mark} {}", words.claim_text(claim))]);
+        } else {
+            conclusion(screen, words, claim.outcome, &words.claim_text(claim));
+        }
         screen.indented([format!("    {}", words.claim_verdicts(claim))]);
     }
 }
