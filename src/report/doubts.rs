@@ -19,11 +19,18 @@ pub fn doubts_by(view: &View, language: &Language, measure: &Measure, (scenario,
     let cases = pair.map(|case| view.case(scenario, case));
     let names = pair.map(|case| view.name(language, scenario, case));
     let mut clauses = Vec::new();
-    if let [Some(first), Some(second)] = cases.map(|case| case.bytes)
+    // Cases that run for a set time are expected to differ in how much they do.
+    let settings = pair.map(|case| &view.scenarios()[scenario].cases[case].settings);
+    let both_have_durations = settings.iter().all(|case| case.built_in().is_some_and(|how| how.duration.is_some()));
+    let key = match measure {
+        Measure::Time => Some("bytes"),
+        Measure::Throughput if !both_have_durations => Some("rates"),
+        Measure::Throughput | Measure::Ops | Measure::Percentile(_) => None,
+        _ => Some("amounts"),
+    };
+    if let (Some(key), [Some(first), Some(second)]) = (key, cases.map(|case| case.bytes))
         && first != second
-        && !matches!(measure, Measure::Throughput | Measure::Ops | Measure::Percentile(_))
     {
-        let key = if *measure == Measure::Time { "bytes" } else { "amounts" };
         clauses.push((key, context! { first => first.to_string(), second => second.to_string() }));
     }
     for (side, name) in names.iter().enumerate() {

@@ -151,7 +151,10 @@ mod tests {
             let other = needs(&code);
             assert_eq!(Vec::from_iter(other.keys()), Vec::from_iter(english.keys()), "{code}");
             for (key, values) in other {
-                assert!(values.is_subset(&english[&key]), "{code}: {key}");
+                // A clause is told whether `more` follow, which only some languages need.
+                let is_given =
+                    |value: &String| english[&key].contains(value) || key.starts_with("why.") && value == "more";
+                assert!(values.iter().all(is_given), "{code}: {key}");
             }
         }
     }

@@ -53,6 +53,7 @@ fn a_format_1_run_is_reported_with_the_medians_and_verdicts_that_it_had() {
     let space = with_copy("rm run/summary.json");
     let (now, mut then) =
         (space.labrun(&["report", "run", "--json"]).exits(0).json(), json(format!("{KEPT}/summary.json")));
+    let mut cases = now["scenarios"].as_array().unwrap().iter().flat_map(|now| now["cases"].as_array().unwrap());
     // What limited a case is a judgement, which later versions may make better.
     for scenario in then["scenarios"].as_array_mut().unwrap() {
         for case in scenario["cases"].as_array_mut().unwrap() {
@@ -61,6 +62,14 @@ fn a_format_1_run_is_reported_with_the_medians_and_verdicts_that_it_had() {
             case["dirtied_bytes"] = case["storage_write_bytes"].take();
             forget_estimates(&mut case["speedup"]);
             forget_estimates(&mut case["seconds"]);
+            // The median of an even number of rates is not quite the rate of the median time.
+            let today = cases.next().unwrap();
+            for rate in ["bytes_per_second", "operations_per_second"] {
+                if let Some((now, then)) = today[rate].as_f64().zip(case[rate].as_f64()) {
+                    assert!((now / then - 1.0).abs() < 0.001, "{rate}: {now} was {then}");
+                    case[rate] = now.into();
+                }
+            }
         }
     }
     for claim in then["claims"].as_array_mut().unwrap() {

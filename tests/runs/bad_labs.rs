@@ -61,7 +61,7 @@ fn combinations_that_make_no_sense_are_refused_with_the_reason() {
     refused_arm("method = 'sendfile', work = 'byte-sum'", "never leave the kernel");
     refused_arm("work = 'sha256', pattern = 'random'", "in order");
     refused_arm("work = 'sha256', threads = 2", "in order");
-    refused_arm("direct = true, chunk = 1000", "multiple of 4096");
+    refused_arm("direct = true, chunk = 1000", "multiple of 512");
     refused_arm("offset = '1MiB', length = 1", "the part ends at");
     refused_arm("work = 'f64-sum'", "content = \"f64\"");
     refused_arm("command = 'cat {file} | wc'", "shell = true");

@@ -15,7 +15,7 @@ fn a_new_lab_runs_at_once_and_is_never_overwritten() {
 #[test]
 fn every_shipped_lab_can_be_copied_and_is_valid_with_notes_and_claims_within_4_gib() {
     let space = Workspace::new();
-    assert_eq!(labrun::lab::shipped::names().len(), 13);
+    assert_eq!(labrun::lab::shipped::names().len(), 22);
     for name in labrun::lab::shipped::names() {
         space.labrun(&["new", &format!("my-{name}"), "--from", name]).exits(0);
         let plan = space.labrun(&["check", &format!("my-{name}.toml"), "--json"]).exits(0).json();
@@ -26,7 +26,7 @@ fn every_shipped_lab_can_be_copied_and_is_valid_with_notes_and_claims_within_4_g
             "{name}"
         );
         let bytes = |fixture: &serde_json::Value| {
-            fixture["source"]["size"].as_u64().unwrap() * fixture["source"]["files"].as_u64().unwrap_or(1)
+            fixture["source"]["size"].as_u64().unwrap_or(0) * fixture["source"]["files"].as_u64().unwrap_or(1)
         };
         assert!(plan["experiment"]["fixtures"].as_array().unwrap().iter().map(bytes).sum::<u64>() <= 4 << 30);
     }

@@ -76,17 +76,14 @@ fn printing_nothing_proves_no_work() {
 }
 
 #[test]
-fn a_cold_command_that_fetched_little_has_no_throughput() {
+fn a_cold_command_that_reads_nothing_has_no_timing_and_agreeing_with_it_earns_no_throughput() {
     let space = Workspace::with_lab(&format!(
         "answer = 'first-word'\ncache = 'cold'\n{TEXT}stat = {{ command = 'stat -c %s {{file}}' }}\n\
          cat = {{ command = 'cat {{file}} | wc -c', shell = true }}"
     ));
     let ran = space.run();
-    if space.can_be_cold() {
-        assert!(ran.ok("stat")["bytes_per_second"].is_null() && ran.ok("cat")["bytes_per_second"].is_f64());
-    } else {
-        ran.ended("stat", "unsupported", "");
-    }
+    ran.ended("stat", "unsupported", "it read nothing of its fixture");
+    assert!(ran.ok("cat")["bytes_per_second"].is_null());
 }
 
 #[test]

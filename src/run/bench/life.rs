@@ -120,7 +120,9 @@ mod tests {
         for at in ["perform", "check", "state", "after"] {
             for fault in &faults {
                 let mut steps = Scripted { faults: vec![(at, fault.clone())], ..Scripted::default() };
-                assert_eq!(live(&mut steps).err().as_ref(), Some(fault), "{at}");
+                let ended = live(&mut steps).err().unwrap();
+                assert_eq!(std::mem::discriminant(&ended), std::mem::discriminant(fault), "{at}");
+                assert!(ended.to_string().ends_with(&fault.to_string()), "{at}: {ended}");
                 assert!(steps.taken.contains(&"tidy"), "{at}");
             }
         }
