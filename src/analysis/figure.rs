@@ -159,7 +159,10 @@ fn observe(measure: &Measure, case: &Case, timed: &[&Sample], lines: &[&Sample])
     let of_timed = measure.observe(case, timed);
     let saw_several = |sample: &&Sample| sample.measured.as_ref().is_some_and(|measured| measured.peak_is_of_several);
     let only_warm_ups_saw_several = lines.iter().any(saw_several) && !timed.iter().any(saw_several);
+    let looked = timed.iter().filter(|sample| measure.counter_error(sample).is_some()).count();
     let stand_in = match measure {
+        // A warm-up that chanced on a peak is no stand-in for timed samples that looked and missed it.
+        _ if 2 * looked > timed.len() => return of_timed,
         Measure::Memory if !timed.is_empty() && only_warm_ups_saw_several => Kind::Warmup,
         _ if timed.is_empty() || !matches!(of_timed, Err(Missing::Unmeasured)) => return of_timed,
         Measure::Memory | Measure::AnonymousMemory => Kind::Warmup,

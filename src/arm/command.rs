@@ -9,7 +9,7 @@ use super::tree::{LOOKS_FOR_A_PEAK, TreePeak};
 use super::usage::{self, Io};
 use super::watch::Watch;
 use crate::fault::{Context, Result, ensure};
-use crate::model::{AnswerFrom, Kind, Measured, Scope};
+use crate::model::{AnswerFrom, Kind, Measured, Reach, Scope};
 use crate::units::{Bytes, KIB, MIB};
 use nix::sys::resource::{UsageWho, getrusage};
 use self_report::SelfReport;
@@ -62,6 +62,7 @@ pub fn sample(job: &CommandJob, kind: Kind, wait_for_go: impl FnOnce() -> Result
         read_bytes: after.read_bytes.saturating_sub(before.read_bytes),
         write_bytes: after.write_bytes.saturating_sub(before.write_bytes),
         calls: after.calls.saturating_sub(before.calls),
+        bytes_of_reads: after.bytes_of_reads.saturating_sub(before.bytes_of_reads),
     });
     // A peak that is not clearly above this process's own may have been inherited from it.
     let is_its_own = |peak: &Bytes| watches_memory || usage::memory("VmHWM").is_some_and(|own| peak.0 > own.0 + MIB);
@@ -75,6 +76,11 @@ pub fn sample(job: &CommandJob, kind: Kind, wait_for_go: impl FnOnce() -> Result
         exit_code: succeeded.status.code().filter(|code| *code != 0),
         ..usage::measured(succeeded.elapsed, &before, &after, io)
     };
+    measured.reach = io.map(|io| Reach {
+        read_bytes: Bytes(io.bytes_of_reads),
+        faulted_bytes: usage::mapped_by(measured.minor_faults + measured.major_faults),
+        mapped_bytes: Bytes(0),
+    });
     measured.answer = answer(&stdout, job).map_err(|error| launcher.failure(error.to_string()))?;
     if job.self_timed {
         report.apply(&mut measured).map_err(|error| launcher.failure(error.to_string()))?;

@@ -71,6 +71,8 @@ impl Held {
 pub struct TreePeak {
     /// `None` if no look found more than one process.
     pub together: Option<Bytes>,
+    /// The most that a look found resident in a single process.
+    pub alone: Option<Bytes>,
     pub anonymous: Option<Bytes>,
     pub looks: u32,
 }
@@ -81,7 +83,9 @@ impl TreePeak {
         let started = Instant::now();
         let processes = descendants();
         if let [only] = &processes[..] {
-            self.anonymous = self.anonymous.max(size_in(only, "status", "RssAnon"));
+            let status = read(only, "status").unwrap_or_default();
+            self.alone = self.alone.max(size(&status, "VmRSS"));
+            self.anonymous = self.anonymous.max(size(&status, "RssAnon"));
             self.looks += 1;
         } else if !processes.is_empty() && !processes.iter().any(borrows_its_parents_memory) {
             let held = Held::by(&processes);

@@ -25,6 +25,8 @@ pub struct Io {
     pub read_bytes: u64,
     pub write_bytes: u64,
     pub calls: u64,
+    /// Whether or not they came from storage.
+    pub bytes_of_reads: u64,
 }
 
 impl Io {
@@ -37,6 +39,7 @@ impl Io {
             read_bytes: field(text, "read_bytes")?,
             write_bytes: field(text, "write_bytes")?,
             calls: field(text, "syscr")? + field(text, "syscw")?,
+            bytes_of_reads: field(text, "rchar")?,
         })
     }
 
@@ -46,6 +49,7 @@ impl Io {
             read_bytes: self.read_bytes.saturating_sub(earlier.read_bytes),
             write_bytes: self.write_bytes.saturating_sub(earlier.write_bytes),
             calls: self.calls.saturating_sub(earlier.calls + 1),
+            bytes_of_reads: self.bytes_of_reads.saturating_sub(earlier.bytes_of_reads),
         }
     }
 }
@@ -67,6 +71,12 @@ pub fn measured(elapsed: std::time::Duration, before: &Usage, after: &Usage, io:
         io_calls: io.map(|io| io.calls),
         ..Measured::default()
     }
+}
+
+/// The most that so many page faults can map. Each fills at most one page table, whose entries take eight bytes.
+pub fn mapped_by(faults: u64) -> Bytes {
+    let page = procfs::page_size();
+    Bytes(faults.saturating_mul(page / 8 * page))
 }
 
 /// Times this process.

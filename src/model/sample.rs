@@ -188,6 +188,12 @@ pub struct Measured {
     /// Built-in arms, in warm-up samples.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub anon_bytes: Option<Bytes>,
+    /// Of a function: how far those two may be from the truth.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub memory_error: Option<MemoryError>,
+    /// Of the user's code.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reach: Option<Reach>,
     /// System calls that move data. A built-in arm counts its own. For the user's code this is the kernel's
     /// count, which has `copy_file_range` and `sendfile` twice and lacks `splice` and io_uring.
     pub io_calls: Option<u64>,
@@ -255,6 +261,24 @@ pub struct BackgroundWork {
     /// Counted by a built-in job. Of a command, what the kernel saw it read and write.
     pub bytes: Bytes,
     pub operations: Option<u64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct MemoryError {
+    pub peak_bytes: Bytes,
+    /// `None` in a sample that did not look at anonymous memory.
+    pub anon_bytes: Option<Bytes>,
+}
+
+/// The most that the user's code can have seen of its fixture, by each way that the kernel counts.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Reach {
+    /// What its calls read, from any file.
+    pub read_bytes: Bytes,
+    /// What its page faults can have mapped.
+    pub faulted_bytes: Bytes,
+    /// The mappings of the fixture that a function keeps between calls.
+    pub mapped_bytes: Bytes,
 }
 
 /// The timed calls of a function. Every other figure is for one of them.

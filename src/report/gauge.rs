@@ -69,9 +69,14 @@ impl Gauge {
     }
 
     /// The number alone. A count is given in full, and so is a size that three figures would round to another.
+    /// Where its counter has a known error, that comes with it.
     pub fn number(&self, case: &CaseSummary) -> Option<String> {
         let value = self.value(case)?;
+        let observed = case.measures.get(&self.measure).ok()?.observed();
+        let error = observed.error() / self.unit.size;
         Some(match self.measure.unit() {
+            _ if observed.is_unresolved() => format!("< {}", figures::number(value + error)),
+            _ if error > 0.0 => format!("{} ± {}", figures::number(value), figures::number(error)),
             Quantity::Number => figures::exact(value),
             Quantity::Bytes if value >= 1000.0 || self.unit.size == 1.0 => figures::exact(value.round()),
             _ => figures::number(value),

@@ -59,3 +59,18 @@ fn the_table_has_the_size_of_a_derived_fixture() {
     let report = std::fs::read_to_string(space.only_run().join("report.md")).unwrap();
     assert!(["| Input (KiB) |", "| 64.0 |", "| 16.0 |"].iter().all(|cell| report.contains(cell)), "{report}");
 }
+
+#[test]
+fn a_command_that_remembers_its_answer_gets_no_throughput() {
+    let space = Workspace::with_lab(
+        "work = 'count-lines'\nanswer = 'stdout'\nshell = true\n[fixtures]\ndata = { size = '1MiB', content = 'text' }\n[arms]\n\
+         counts = { command = 'wc -l < {file}' }\n\
+         saved = { command = 'test -e memo || wc -l < {file} > memo; cat memo' }\n\
+         peeks = { command = 'head -c64 {file} > /dev/null; test -e memo || wc -l < {file} > memo; cat memo' }",
+    );
+    let ran = space.run().exits(0);
+    assert_eq!(ran.ok("counts")["measures"]["throughput"]["source"], "checked");
+    for case in [ran.ok("saved"), ran.ok("peeks")] {
+        assert!(case["bytes_per_second"].is_null() && case["missing"]["throughput"] == "unproven", "{case}");
+    }
+}

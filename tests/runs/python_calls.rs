@@ -36,6 +36,49 @@ fn a_cached_result_is_pointed_out_and_earns_no_throughput() {
 
 #[test]
 #[ignore = "needs python3"]
+fn a_remembered_answer_earns_no_throughput_and_a_mapping_does() {
+    let script = r#"
+import mmap, os
+KEPT = []
+def plain(file): return open(file, "rb").read().count(b"\n")
+def saved(file):
+    if not os.path.exists("memo.txt"): open("memo.txt", "w").write(str(plain(file)))
+    return int(open("memo.txt").read())
+def peeks(file):
+    open(file, "rb", buffering=0).read(64)
+    if not KEPT: KEPT.append(plain(file))
+    return KEPT[0]
+def view(file, flags=0):
+    with open(file, "rb") as source: return mmap.mmap(source.fileno(), 0, mmap.MAP_SHARED | flags, mmap.PROT_READ)
+def count(data): return sum(data[at:at + 4096].count(b"\n") for at in range(0, len(data), 4096))
+def maps(file): return count(view(file))
+def populates(file): return count(view(file, 0x8000))
+def keeps(file):
+    if not KEPT: KEPT.append(view(file))
+    return count(KEPT[0])
+"#;
+    let lab = "work = 'count-lines'\nfixtures.text = { size = '1MiB', content = 'text' }";
+    let (honest, idle) = (["plain", "maps", "populates", "keeps"], ["saved", "peeks"]);
+    let ran = workspace(lab, &[&honest[..], &idle].concat(), script).run().exits(0);
+    honest.iter().for_each(|arm| assert_eq!(ran.ok(arm)["measures"]["throughput"]["source"], "checked", "{arm}"));
+    idle.iter().for_each(|arm| assert_eq!(ran.ok(arm)["missing"]["throughput"], "unproven", "{arm}"));
+}
+
+#[test]
+#[ignore = "needs python3"]
+fn memory_is_no_surer_than_its_counter() {
+    let lab = "rounds = 6\nparams.kib = [200, 1024, 2048]\nshow = ['memory', 'anonymous-memory']";
+    let space = workspace(lab, &["f"], "def f(kib):\n    b = b'x' * (kib << 10)\n    return 1\n");
+    let ran = space.labrun(&["lab.toml", "--json"]).exits(0);
+    assert_eq!(ran.cases().len(), 3);
+    for (case, kib) in ran.cases().iter().zip([200.0, 1024.0, 2048.0]) {
+        let covers = |name: &str| case["measures"][name]["high"].as_f64().map(|high| high >= kib * 1024.0);
+        assert!(covers("memory") == Some(true) && covers("anonymous-memory") != Some(false), "{case}");
+    }
+}
+
+#[test]
+#[ignore = "needs python3"]
 fn each_call_gets_a_new_state_a_new_output_and_what_prepare_makes() {
     let script = "import os\ndef setup():\n    return [3, 1, 2]\ndef drains(state):\n    return state.pop()\n\
         def writes(out):\n    os.mkdir(out)\n    return 2\ndef removes():\n    os.remove('made')\n    return 2\n";

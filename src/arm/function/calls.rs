@@ -1,15 +1,16 @@
 //! Batches of calls: each is timed, counted, held to the first answer, and checked for work left running.
 
 use super::FunctionJob;
-use super::counters::{MemoryRise, Totals};
+use super::counters::{self, Totals};
 use super::harness::{Harness, Outcome, Usage};
 use super::leftover::AtRest;
+use super::memory::MemoryRise;
 use crate::arm::answer::{quoted, same};
 use crate::arm::job::Reply;
 use crate::arm::watch::Watch;
-use crate::arm::worker;
+use crate::arm::{usage, worker};
 use crate::fault::{Fault, Result, bail};
-use crate::model::{Batch, Calls, Kind, Measured, Scope, Switches};
+use crate::model::{Batch, Calls, Kind, Measured, Reach, Scope, Switches};
 use crate::units::{Bytes, Nanos};
 use std::collections::BTreeMap;
 use std::os::fd::AsFd;
@@ -122,7 +123,8 @@ impl<'a> Caller<'a> {
         }
         let cpu_ns = Nanos((spent.others.user_ns + spent.others.system_ns).max(0) as u64);
         let batch = Batch { calls: count, elapsed_ns: Nanos(elapsed_ns.max(1)), cpu_ns };
-        fill_in(&mut measured, batch, spent);
+        let mapped_bytes = self.job.fixture.as_deref().map(counters::mapped_of).unwrap_or_default();
+        fill_in(&mut measured, batch, spent, mapped_bytes);
         Ok(Called { measured: Measured { answer, metrics, ..measured }, left })
     }
 }
@@ -150,7 +152,7 @@ fn ensure_same(earlier: Option<&str>, now: Option<&str>) -> Result<()> {
 }
 
 /// The figures are for one call, but for the switches, which are too few to round.
-fn fill_in(measured: &mut Measured, batch: Batch, spent: Totals) {
+fn fill_in(measured: &mut Measured, batch: Batch, spent: Totals, mapped_bytes: Bytes) {
     let each = |total: u64| (total + batch.calls / 2) / batch.calls;
     let each_signed = |total: i64| each(total.max(0) as u64);
     let Usage { system_ns, minor_faults, major_faults, voluntary_switches, involuntary_switches, .. } = spent.others;
@@ -168,4 +170,7 @@ fn fill_in(measured: &mut Measured, batch: Batch, spent: Totals) {
     measured.storage_read_bytes = spent.io.map(|io| Bytes(each(io.read_bytes)));
     measured.storage_write_bytes = spent.io.map(|io| Bytes(each(io.write_bytes)));
     measured.io_calls = spent.io.map(|io| each(io.calls));
+    let faulted_bytes = Bytes(each(usage::mapped_by((minor_faults + major_faults).max(0) as u64).0));
+    measured.reach =
+        spent.io.map(|io| Reach { read_bytes: Bytes(each(io.bytes_of_reads)), faulted_bytes, mapped_bytes });
 }

@@ -4,12 +4,12 @@
 //! pool that outlives the call, or the workers of a fork server, which are not the harness's children at all.
 
 use super::harness::Usage;
-use crate::arm::tree::{self, Held, LOOKS_FOR_A_PEAK, TreePeak};
-use crate::model::Measured;
+use crate::arm::tree;
 use crate::units::Bytes;
 use nix::time::clock_getcpuclockid;
 use nix::unistd::Pid;
-use procfs::process::Process;
+use procfs::process::{MMapPath, Process};
+use std::path::Path;
 use std::time::Duration;
 
 /// Totals so far. A process that ends hands its totals to the one that reaps it, so the sums never lose it.
@@ -27,6 +27,8 @@ pub struct Io {
     pub calls: u64,
     /// Through any call, whether or not it reached storage.
     pub moved_bytes: u64,
+    /// The part of those that was read.
+    pub bytes_of_reads: u64,
 }
 
 impl Totals {
@@ -39,6 +41,7 @@ impl Totals {
                     all.write_bytes += own.write_bytes;
                     all.calls += own.syscr + own.syscw;
                     all.moved_bytes += own.rchar + own.wchar;
+                    all.bytes_of_reads += own.rchar;
                 }
                 // Only root may see the I/O of a zombie.
                 _ => totals.io = None,
@@ -58,6 +61,7 @@ impl Totals {
             write_bytes: now.write_bytes.saturating_sub(then.write_bytes),
             calls: now.calls.saturating_sub(then.calls),
             moved_bytes: now.moved_bytes.saturating_sub(then.moved_bytes),
+            bytes_of_reads: now.bytes_of_reads.saturating_sub(then.bytes_of_reads),
         });
         Totals { others, io }
     }
@@ -85,43 +89,9 @@ pub fn usage(process: &Process) -> Option<Usage> {
     Some(usage)
 }
 
-/// How far memory rises during one call.
-pub struct MemoryRise {
-    resident: Option<Bytes>,
-    held: Held,
-    faults_of_children: Option<u64>,
-    pub peak: Option<TreePeak>,
-}
-
-impl MemoryRise {
-    /// Watching costs a little time, which a sample's own call is spared unless the lab asks about memory.
-    pub fn begin(harness: &Process, watches: bool) -> MemoryRise {
-        let is_reset = std::fs::write(format!("/proc/{}/clear_refs", harness.pid), "5").is_ok();
-        MemoryRise {
-            resident: tree::size_in(harness, "status", "VmRSS").filter(|_| is_reset),
-            held: if watches { Held::by(&tree::descendants()) } else { Held::default() },
-            faults_of_children: harness.stat().ok().map(|stat| stat.cminflt),
-            peak: watches.then(TreePeak::default),
-        }
-    }
-
-    pub fn end(mut self, harness: &Process, measured: &mut Measured) {
-        let rise = |peak: Option<Bytes>, before: Option<Bytes>| Some(Bytes(peak?.0.saturating_sub(before?.0)));
-        let own = rise(tree::size_in(harness, "status", "VmHWM"), self.resident);
-        let was_alone =
-            tree::descendants().len() == 1 && harness.stat().ok().map(|stat| stat.cminflt) == self.faults_of_children;
-        let Some(peak) = &mut self.peak else {
-            measured.peak_rss_bytes = own.filter(|_| was_alone);
-            return;
-        };
-        peak.look();
-        let together = rise(peak.together, Some(self.held.total));
-        measured.peak_rss_bytes = if was_alone || together.is_some() { own.max(together) } else { None };
-        let anonymous = rise(peak.anonymous, self.held.anonymous);
-        // No peak can have been missed if what is there at the end is all that there ever was.
-        let is_whole = anonymous.zip(own).is_some_and(|(seen, all)| was_alone && seen.0 + crate::units::MIB >= all.0);
-        measured.anon_bytes = anonymous.filter(|_| is_whole || peak.looks > LOOKS_FOR_A_PEAK);
-        // The kernel's own peak lags by the pages that each CPU has yet to add to it.
-        measured.peak_rss_bytes = measured.peak_rss_bytes.map(|all| all.max(anonymous.unwrap_or_default()));
-    }
+/// How much of a file, or of the files in a folder, the processes have mapped now.
+pub fn mapped_of(fixture: &Path) -> Bytes {
+    let maps = tree::descendants().into_iter().filter_map(|process| process.maps().ok()).flatten();
+    let of_fixture = maps.filter(|map| matches!(&map.pathname, MMapPath::Path(path) if path.starts_with(fixture)));
+    Bytes(of_fixture.map(|map| map.address.1 - map.address.0).sum())
 }

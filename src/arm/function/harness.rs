@@ -161,7 +161,7 @@ impl Harness {
         if self.channel.read_line(&mut line).unwrap_or(0) == 0 {
             self.launcher.expects_daemon = true;
             self.reap().map_err(name_a_panic)?;
-            return Err(self.launcher.failure("it exited before it had a result".into()).into());
+            return Err(self.launcher.failure("it exited before it had a result".into()));
         }
         let mut reply: serde_json::Value = serde_json::from_str(&line).context("the harness's reply is garbled")?;
         if let Some(failure) = reply.get_mut("failed") {
@@ -173,8 +173,7 @@ impl Harness {
 }
 
 /// Rust prints where it panicked, and on the next line why.
-fn name_a_panic(error: impl Into<Fault>) -> Fault {
-    let mut fault = error.into();
+fn name_a_panic(mut fault: Fault) -> Fault {
     if let Fault::Failed { reason, stderr: Some(stderr) } = &mut fault
         && let Some((_, panic)) = stderr.rsplit_once(" panicked at ")
         && (reason.ends_with("status 101") || reason.ends_with("SIGABRT"))

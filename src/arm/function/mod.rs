@@ -6,6 +6,7 @@ mod calls;
 mod counters;
 mod harness;
 mod leftover;
+mod memory;
 mod pace;
 
 use crate::fault::Result;
@@ -30,6 +31,8 @@ pub struct FunctionJob {
     /// They follow the number of the harness's socket.
     pub arguments: Vec<String>,
     pub dir: PathBuf,
+    /// With no link in its path.
+    pub fixture: Option<PathBuf>,
     /// The folder that `{out}` is alone in.
     pub output_dir: PathBuf,
     pub output_limit: u64,
@@ -56,6 +59,7 @@ pub fn sample(job: &FunctionJob, kind: Kind) -> Result<Measured> {
     // Later calls reuse what the allocator kept from the first, and would seem to need no memory.
     measured.peak_rss_bytes = first.peak_rss_bytes;
     measured.anon_bytes = first.anon_bytes;
+    measured.memory_error = first.memory_error;
     measured.packages = caller.finish()?;
     Ok(measured)
 }

@@ -2,7 +2,7 @@
 
 use super::{Better, Measure, Missing, Moved, Origin};
 use crate::model::{CallKind, Case, Distribution, Percentile, Rank, Sample};
-use crate::stats::{Confidence, Interval, Point, Quotient, Series, Typical};
+use crate::stats::{Confidence, Interval, Point, Quotient, Series, Typical, median};
 
 /// How many standard deviations the count of calls beyond a percentile is allowed to be off by.
 const RANK_DEVIATIONS: f64 = 2.8;
@@ -15,12 +15,31 @@ pub struct Observed {
     value: f64,
     /// For a percentile: how far the number of its calls alone leaves it open.
     pooled: Option<Interval>,
+    /// How far its counter may be off in either direction. Zero for most measures.
+    error: f64,
 }
 
 impl Observed {
     /// The median of the samples. A percentile is that of all their calls together.
     pub fn value(&self) -> f64 {
         self.value
+    }
+
+    pub fn error(&self) -> f64 {
+        self.error
+    }
+
+    /// Its counter cannot tell it from zero, so all that is known is a bound.
+    pub fn is_unresolved(&self) -> bool {
+        self.error > 0.0 && self.value <= self.error
+    }
+
+    fn with_error(&self, ends: Interval) -> Interval {
+        if self.error == 0.0 {
+            ends
+        } else {
+            Interval { low: (ends.low - self.error).max(0.0), high: ends.high + self.error }
+        }
     }
 
     /// The weakest ground that any of its samples has.
@@ -37,10 +56,11 @@ impl Observed {
         let of_blocks = confidence.typical(&self.series).and_then(|typical| typical.interval);
         // A tail that comes in a few bursts misses most blocks, so they alone would promise too much.
         let interval = of_blocks.map(|interval| self.pooled.map_or(interval, |pooled| spanning(interval, pooled)));
-        Typical { value: self.value, interval }
+        Typical { value: self.value, interval: interval.map(|ends| self.with_error(ends)) }
     }
 
-    /// This over `other`. `None` where they share no round, or a value is negative.
+    /// This over `other`. `None` where they share no round, a value is negative, or one is unresolved and
+    /// they may be equal.
     pub fn over(&self, other: &Observed, confidence: &Confidence) -> Option<Quotient> {
         let mut quotient = confidence.ratio(&self.series, &other.series)?;
         if self.pooled.is_some() {
@@ -48,6 +68,24 @@ impl Observed {
             quotient.of_medians = whole;
             quotient.interval = quotient.interval.map(|ends| spanning(ends, Interval { low: whole, high: whole }));
         }
+        if self.error + other.error == 0.0 {
+            Some(quotient)
+        } else {
+            self.allow_for_errors(other, quotient, confidence)
+        }
+    }
+
+    fn allow_for_errors(&self, other: &Observed, mut quotient: Quotient, confidence: &Confidence) -> Option<Quotient> {
+        let range = |it: &Observed| {
+            it.typical(confidence).interval.unwrap_or(it.with_error(Interval { low: it.value, high: it.value }))
+        };
+        let (above, below) = (range(self), range(other));
+        let possible = Interval { low: above.low / below.high, high: above.high / below.low };
+        if self.is_unresolved() || other.is_unresolved() {
+            let bound = Some(1.0_f64.max(possible.low).min(possible.high)).filter(|bound| *bound != 1.0)?;
+            return Some(Quotient::new(bound, quotient.interval.map(|_| possible), bound));
+        }
+        quotient.interval = quotient.interval.map(|ends| spanning(ends, possible));
         Some(quotient)
     }
 }
@@ -69,12 +107,13 @@ impl Measure {
             return observe_calls(*percentile, &calls, samples);
         }
         let (mut points, mut origin) = (Vec::new(), Origin::Counted);
-        let mut lack = Missing::Unmeasured;
+        let (mut lack, mut errors) = (Missing::Unmeasured, Vec::new());
         for sample in samples {
             match self.read(case, sample) {
                 Ok(reading) => {
                     points.push(point(sample, reading.value()));
                     origin = origin.max(reading.origin());
+                    errors.extend(self.counter_error(sample).map(|error| error.0 as f64));
                 }
                 Err(Missing::Unmeasured) => {}
                 Err(Missing::SharedDevice) => lack = Missing::SharedDevice,
@@ -89,7 +128,8 @@ impl Measure {
             Some(Better::Higher) => Series::of_rate(points),
             None => Series::plain(points),
         };
-        Ok(Observed { value: series.median().ok_or(Missing::Unmeasured)?, series, origin, pooled: None })
+        let error = median(errors).unwrap_or(0.0);
+        Ok(Observed { value: series.median().ok_or(Missing::Unmeasured)?, series, origin, pooled: None, error })
     }
 
     /// How many times better `case` is than `other`: a speedup, for time. With no direction, higher counts as better.
@@ -159,5 +199,5 @@ fn observe_calls(percentile: Percentile, calls: &Distribution, samples: &[&Sampl
     }
     let slack = RANK_DEVIATIONS * (share * (1.0 - share) / calls.calls as f64).sqrt();
     let pooled = Interval { low: calls.at(share - slack), high: calls.at(share + slack) };
-    Ok(Observed { series: Series::of_cost(points), origin: Origin::Counted, value, pooled: Some(pooled) })
+    Ok(Observed { series: Series::of_cost(points), origin: Origin::Counted, value, pooled: Some(pooled), error: 0.0 })
 }

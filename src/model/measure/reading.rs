@@ -11,6 +11,9 @@ use strum::{Display, VariantArray};
 /// In bytes a second.
 const FASTER_THAN_MEMORY: f64 = 5e11;
 
+/// A sum of eight-byte numbers has no use for a last few bytes.
+const UNUSED_TAIL: u64 = 7;
+
 /// Why a figure may be believed, the firmest ground first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Display)]
 #[serde(rename_all = "kebab-case")]
@@ -127,16 +130,28 @@ impl<'a> Taken<'a> {
         signs.into_iter().filter(|is_seen| *is_seen).count() >= 2
     }
 
+    /// A right answer proves the work only if the counters have room for it. Format 1 did not record them.
+    fn can_have_seen(&self, bytes: Bytes) -> bool {
+        self.measured.reach.is_none_or(|reach| {
+            let through_cache = reach.read_bytes.0 + reach.faulted_bytes.0 + reach.mapped_bytes.0;
+            let from_storage = self.measured.storage_read_bytes.unwrap_or_default().0;
+            through_cache.max(from_storage) + UNUSED_TAIL >= bytes.0
+        })
+    }
+
     /// The user's code is only given a fixture. Agreeing with other arms does not show that it read all of it.
     fn ground_for(&self, bytes: Bytes) -> Result<Origin, Missing> {
         let settings = &self.case.settings;
         let fetched_little = self.measured.storage_read_bytes.is_some_and(|fetched| fetched.0 < bytes.0 / 2);
         match self.check {
             _ if !settings.is_own_code() => Ok(Origin::Counted),
-            Some(Check::Reference | Check::Source) => Ok(Origin::Checked),
+            Some(Check::Source) => Ok(Origin::Checked),
+            Some(Check::Reference) if self.can_have_seen(bytes) => Ok(Origin::Checked),
             // A counter outweighs the lab's word.
             _ if settings.cache == Some(CacheState::Cold) && fetched_little => Err(Missing::Unproven),
-            Some(Check::Expected) if settings.work.is_some_and(Work::has_answer) => Ok(Origin::Checked),
+            Some(Check::Expected) if settings.work.is_some_and(Work::has_answer) && self.can_have_seen(bytes) => {
+                Ok(Origin::Checked)
+            }
             _ if settings.own_code().is_some_and(|own| own.throughput) => Ok(Origin::Declared),
             _ => Err(Missing::Unproven),
         }
@@ -144,6 +159,16 @@ impl<'a> Taken<'a> {
 }
 
 impl Measure {
+    /// How far a sample's counter may be off in either direction, where that is known. More samples do not lessen it.
+    pub fn counter_error(&self, sample: &Sample) -> Option<Bytes> {
+        let error = sample.measured.as_ref()?.memory_error?;
+        match self {
+            Measure::Memory => Some(error.peak_bytes),
+            Measure::AnonymousMemory => error.anon_bytes,
+            _ => None,
+        }
+    }
+
     /// The value of one sample alone.
     pub fn read(&self, case: &Case, sample: &Sample) -> Result<Reading, Missing> {
         let taken = Taken::new(case, sample)?;

@@ -8,6 +8,7 @@ mod life;
 mod perform;
 mod profiling;
 mod steps;
+mod witness;
 
 use super::checks::References;
 use super::functions::{self, History};

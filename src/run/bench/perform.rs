@@ -1,6 +1,7 @@
 //! Runs an arm once: its untimed steps, a fresh worker, and the cache state just before the timer.
 
 use super::attempt::Attempt;
+use super::witness::Witness;
 use crate::arm::{self, BuiltInJob, Job, Seeds, Task};
 use crate::fault::{Context, Fault, Result};
 use crate::model::{Arm, Kind, Measure, Measured, Workload};
@@ -10,6 +11,7 @@ use crate::run::functions::Occasion;
 use crate::run::process::{Cue, Launch, Worker};
 use crate::run::programs::Files;
 use crate::run::{output, state};
+use crate::units::Bytes;
 use std::fs;
 use std::io::BufReader;
 use std::path::PathBuf;
@@ -130,8 +132,15 @@ impl Attempt<'_, '_> {
         let plain = if settings.is_own_code() { self.bench.programs.job(task) } else { Job::new(task) };
         let job = Job { kind, cpus: settings.cpus.clone(), places, ..plain };
         let launch = Launch { wrapper, group: group.as_deref(), timeout: Some(self.timeout()) };
+        let mut witness = None;
         let mut measured = Worker::start(&job, launch)?.finish(|cue| match cue {
-            Cue::Ready => self.set_cache(kind).and_then(|()| self.bench.profiler.resume(kind)),
+            Cue::Ready => {
+                self.set_cache(kind)?;
+                // A background job may use the same file.
+                let watched = self.files().fixture.filter(|_| self.background.is_none());
+                witness = watched.and_then(|(path, _)| Witness::of(path, settings));
+                self.bench.profiler.resume(kind)
+            }
             Cue::Reset => {
                 self.background = None;
                 self.run_after()?;
@@ -140,6 +149,11 @@ impl Attempt<'_, '_> {
             }
         })?;
         self.bench.profiler.pause()?;
+        if let Some(reach) = &mut measured.reach
+            && witness.is_some_and(|witness| !witness.suggests_a_mapping())
+        {
+            reach.faulted_bytes = Bytes(0);
+        }
         measured.background = self.background.take().map(Background::stop).transpose()?;
         if let Some(mut observed) = self.observed.take()
             && let Some(files) = self.cached_files()

@@ -134,6 +134,7 @@ impl Functions {
             invocation: with_env(invocation, Some(settings), &values),
             arguments,
             dir: self.lab_dir.clone(),
+            fixture: files.fixture.and_then(|(path, _)| path.canonicalize().ok()),
             output_dir: files.out.parent().unwrap_or(files.out).to_owned(),
             output_limit: files.output_limit(),
             calls: arm.calls,
