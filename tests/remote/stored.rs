@@ -62,6 +62,10 @@ fn a_format_1_run_is_reported_with_the_medians_and_verdicts_that_it_had() {
             case["dirtied_bytes"] = case["storage_write_bytes"].take();
             forget_estimates(&mut case["speedup"]);
             forget_estimates(&mut case["seconds"]);
+            // These percentiles were of a single call.
+            if let Some(latency) = case["latency"].as_object_mut() {
+                latency.iter_mut().filter(|(name, _)| name.starts_with('p')).for_each(|(_, value)| drop(value.take()));
+            }
             // The median of an even number of rates is not quite the rate of the median time.
             let today = cases.next().unwrap();
             for rate in ["bytes_per_second", "operations_per_second"] {

@@ -124,6 +124,6 @@ fn a_thousand_cases_make_a_report_of_readable_length() {
 #[test]
 fn a_thousand_equal_cases_are_all_compared_with_each_other() {
     let lab = format!("[arms]\ntool = {{ command = 'tool {{n}}', params = {{ n = {:?} }} }}", Vec::from_iter(1..=1000));
-    let record = Script { rounds: 26, ..script(&lab) }.timed(|_, _| 1.0);
+    let record = Script { rounds: 48, ..script(&lab) }.timed(|_, _| 1.0);
     assert_eq!(rendered(&record).answer, "All 1000 timed cases are equally fast, to within 3%.");
 }
