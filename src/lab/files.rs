@@ -15,12 +15,18 @@ use crate::model::command::{as_text, fill, possible_names};
 use crate::record::LabFiles;
 use crate::units::{Bytes, MIB};
 use imports::Role;
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Component, Path, PathBuf};
 
 const MAX_TOTAL: u64 = 16 * MIB;
 /// A longer command is a program in itself, and a copy for each case of a sweep would fill the memory.
 const MAX_FILLED_BYTES: usize = 4096;
+
+pub struct Gathered {
+    pub files: LabFiles,
+    /// Where each file from beyond the lab's folder really is.
+    pub origins: BTreeMap<String, PathBuf>,
+}
 
 struct Gatherer<'a> {
     dir: &'a Path,
@@ -33,7 +39,7 @@ struct Gatherer<'a> {
 }
 
 /// Also rewrites the plan's `notes` and `intro` to the names that they are kept under.
-pub fn gather(dir: &Path, keyed: &Keyed, groups: &[Vec<Axis>], plan: &mut Plan) -> Checked<LabFiles> {
+pub fn gather(dir: &Path, keyed: &Keyed, groups: &[Vec<Axis>], plan: &mut Plan) -> Checked<Gathered> {
     let choices: Vec<&Choice> = groups.iter().flatten().flatten().collect();
     let called =
         choices.iter().filter_map(|choice| Some(choice.param.written.rsplit_once(':')?.1.trim().to_owned())).collect();
@@ -54,7 +60,8 @@ pub fn gather(dir: &Path, keyed: &Keyed, groups: &[Vec<Axis>], plan: &mut Plan) 
             gatherer.keep_program(&script, At::default(), true)?;
         }
     }
-    Ok(gatherer.files)
+    let is_elsewhere = |(name, source): &(String, PathBuf)| dir.join(name).canonicalize().ok().as_ref() != Some(source);
+    Ok(Gathered { files: gatherer.files, origins: gatherer.sources.into_iter().filter(is_elsewhere).collect() })
 }
 
 /// Each command and step. A parameter is filled in only where it could name a script.

@@ -1,6 +1,6 @@
 //! A lab away from its folder: read from the files that were kept with it, and from nothing else.
 
-use super::files::{is_inside, kept_name};
+use super::files::{Gathered, is_inside, kept_name};
 use super::node::{self, Entry, Node, Value, normal};
 use super::{Lab, Machine, Overrides, overrides};
 use crate::model::{Arm, Plan, Source};
@@ -28,7 +28,7 @@ impl Lab {
             .with_context(|| format!("{file} is not UTF-8 text"))?;
         Lab::read(Path::new(file), text, overrides, machine, |_, _, _, plan| {
             point_at_kept_files(plan, files);
-            Ok(files.clone())
+            Ok(Gathered { files: files.clone(), origins: Default::default() })
         })
     }
 

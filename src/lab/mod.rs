@@ -59,6 +59,8 @@ pub struct Lab {
     /// The lab file's name among `files`.
     pub file: String,
     pub files: LabFiles,
+    /// Where each of `files` that came from beyond the lab's folder really is.
+    pub origins: BTreeMap<String, PathBuf>,
     pub overrides: Overrides,
     /// Where each `path` and `output_dir` leads, when `dir` is only a copy of the lab's folder.
     pub elsewhere: BTreeMap<String, PathBuf>,
@@ -91,7 +93,7 @@ impl Lab {
         text: &str,
         overrides: &Overrides,
         machine: Machine,
-        gather: impl Fn(&Path, &Keyed, &[Vec<sweep::Axis>], &mut Plan) -> problem::Checked<LabFiles>,
+        gather: impl Fn(&Path, &Keyed, &[Vec<sweep::Axis>], &mut Plan) -> problem::Checked<files::Gathered>,
     ) -> Result<Lab> {
         let dir = std::path::absolute(path)?.parent().map(Path::to_owned).unwrap_or_default();
         let name = path.file_stem().unwrap_or_default().to_string_lossy();
@@ -116,10 +118,11 @@ impl Lab {
             let files = gather(&dir, &keyed, &groups, &mut plan)?;
             Ok((plan, files))
         };
-        let (whole_plan, mut files) = read().map_err(|problem: problem::Problem| match problem.at.source {
-            0 => problem.render(&path.to_string_lossy(), text),
-            source => problem.render("--set", &overrides.set[source - 1]),
-        })?;
+        let (whole_plan, files::Gathered { mut files, origins }) =
+            read().map_err(|problem: problem::Problem| match problem.at.source {
+                0 => problem.render(&path.to_string_lossy(), text),
+                source => problem.render("--set", &overrides.set[source - 1]),
+            })?;
         let file = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
         files.insert(file.clone(), text.into());
         let plan = only::narrow(whole_plan.clone(), &overrides.only)?;
@@ -129,6 +132,7 @@ impl Lab {
             dir,
             file,
             files,
+            origins,
             overrides: overrides.clone(),
             elsewhere: BTreeMap::new(),
             machine,

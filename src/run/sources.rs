@@ -63,6 +63,9 @@ impl Sources {
 }
 
 fn kept_bytes<'a>(lab: &'a Lab, path: &Path) -> Option<&'a Vec<u8>> {
+    if let Some((name, _)) = lab.origins.iter().find(|(_, origin)| *origin == path) {
+        return lab.files.get(name);
+    }
     lab.files.get(path.strip_prefix(&lab.dir).ok()?.to_str()?)
 }
 
@@ -73,7 +76,12 @@ fn run_by(lab: &Lab, settings: &Settings) -> BTreeSet<PathBuf> {
         command::possible_names(&command::fill(text, &values)).map(str::to_owned).collect()
     };
     // Its components leave out any `./`.
-    let path_of = |word: &str| -> PathBuf { lab::place(&lab.dir, word).components().collect() };
+    let path_of = |word: &str| -> PathBuf {
+        let path = lab::place(&lab.dir, word);
+        let origin = || path.canonicalize().ok().filter(|real| lab.origins.values().any(|origin| origin == real));
+        let elsewhere = if lab.origins.is_empty() { None } else { lab.origins.get(word).cloned().or_else(origin) };
+        elsewhere.unwrap_or_else(|| path.components().collect())
+    };
     let of_arm = settings.command().map(|arm| words(&arm.command)).unwrap_or_default();
     let of_steps: Vec<String> = own.steps().flat_map(words).collect();
     // A step may edit the source that the arm then compiles, so only its scripts are watched.
