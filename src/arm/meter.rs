@@ -49,7 +49,8 @@ pub struct Meter {
 impl Meter {
     pub fn new(workload: &Workload, effort: Effort, timetable: Option<Timetable>) -> Meter {
         let times_calls = effort.time_calls || timetable.is_some();
-        let histogram = |_| Histogram::new_with_max(LONGEST_CALL, 3).expect("the bounds are constant");
+        // Two digits are as fine as a sample's line keeps, and leave the counts in the CPU's cache.
+        let histogram = |_| Histogram::new_with_max(LONGEST_CALL, 2).expect("the bounds are constant");
         let deadline = workload.how.duration.map(|duration| duration.0);
         let steps = || vec![0; PROGRESS_STEPS as usize];
         Meter {

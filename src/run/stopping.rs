@@ -22,6 +22,11 @@ const OVERTIME: [Overtime; 3] = [
     Overtime { focus: Focus::OpenClaims, blocks: 20, time: Duration::from_secs(20) },
 ];
 
+/// Quick samples have had their usual blocks by then. Their close pairs get more, in a time that all scenarios share.
+const SHARED_OVERTIME: Overtime =
+    Overtime { focus: Focus::ClosePairs, blocks: 2 * USUAL_BLOCKS, time: Duration::from_secs(6) };
+
+#[derive(Clone, Copy)]
 struct Overtime {
     focus: Focus,
     blocks: u32,
@@ -77,7 +82,7 @@ pub fn has_room(rules: &Rules, before: Effort, block: BlockSoFar) -> bool {
 }
 
 /// After a block.
-pub fn next(rules: &Rules, effort: Effort, standing: &Standing) -> Next {
+pub fn next(rules: &Rules, scenarios: usize, effort: Effort, standing: &Standing) -> Next {
     if let Some(rounds) = rules.rounds {
         return if effort.rounds < rounds { Next::Block(Focus::EveryCase) } else { Next::Stop(StoppedBy::Rounds) };
     }
@@ -90,7 +95,7 @@ pub fn next(rules: &Rules, effort: Effort, standing: &Standing) -> Next {
     if effort.spent < rules.budget.into() && u64::from(effort.rounds) < MAX_ROUNDS {
         return Next::Block(Focus::Budget);
     }
-    let applies = |row: &&Overtime| {
+    let applies = |row: &Overtime| {
         let has_cause = match row.focus {
             Focus::Budget | Focus::EveryCase => true,
             Focus::ClosePairs => !standing.close.is_empty(),
@@ -98,7 +103,12 @@ pub fn next(rules: &Rules, effort: Effort, standing: &Standing) -> Next {
         };
         has_cause && effort.blocks < row.blocks && effort.spent < row.time
     };
-    OVERTIME.iter().find(applies).map_or(Next::Stop(StoppedBy::Budget), |row| Next::Block(row.focus))
+    let share = Overtime { time: SHARED_OVERTIME.time / scenarios as u32, ..SHARED_OVERTIME };
+    OVERTIME
+        .into_iter()
+        .chain([share])
+        .find(applies)
+        .map_or(Next::Stop(StoppedBy::Budget), |row| Next::Block(row.focus))
 }
 
 /// How long a scenario samples for, warm-up included. Precision can end it sooner.

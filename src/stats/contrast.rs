@@ -50,11 +50,15 @@ impl Contrast {
             return None;
         }
         let centre = spread::mean(blocks);
+        let spread = Spread::of(blocks).filter(|_| blocks.len() >= BLOCKS_NEEDED as usize);
+        // A block of one round varies mostly as its samples do, and that noise does not last.
+        let rounds = a.shared_rounds(b).count() as f64;
+        let lasting = spread::LASTING_IN_A_RATIO * (1.0 - f64::from(a.blocks().min(b.blocks())) / rounds).max(0.0);
         Some(Contrast {
             scale,
             estimate: if typical.is_empty() { centre } else { spread::mean(&typical) },
             centre,
-            spread: Spread::of(blocks).filter(|_| blocks.len() >= BLOCKS_NEEDED as usize),
+            spread: spread.map(|spread| spread.with_lasting_drift(lasting)),
             of_medians: divide(a.median()?, b.median()?),
             means: Means::of(a, b),
         })

@@ -132,7 +132,8 @@ impl Series {
         };
         let has_many_stalls = self.stalled_share()? > FEW_STALLS;
         let blocks = blocks(has_many_stalls).or_else(|| blocks(true))?;
-        let (offset, reach) = (spread::mean(&blocks), confidence.reach(Spread::of(&blocks)?));
+        let offset = spread::mean(&blocks);
+        let reach = confidence.reach(Spread::of(&blocks)?.with_lasting_drift(spread::LASTING_IN_A_FIGURE));
         // The mean of the blocks and the median of the samples differ a little, and the interval serves both.
         let (below, above) = (offset.min(0.0) - reach, offset.max(0.0) + reach);
         if is_positive {

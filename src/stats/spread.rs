@@ -8,6 +8,10 @@ pub const MOST_OBSERVATIONS: usize = 24;
 /// Where the quarters of a run differ by more than its blocks would suggest, they set the error.
 const STRETCHES: usize = 4;
 
+/// The shares of lasting drift, fitted to back-to-back runs. Most of it falls on two cases alike, and leaves their ratio.
+pub const LASTING_IN_A_FIGURE: f64 = 0.5;
+pub const LASTING_IN_A_RATIO: f64 = 0.22;
+
 /// The value of one round, with its block.
 #[derive(Clone, Copy)]
 pub struct InBlock {
@@ -50,6 +54,12 @@ impl Spread {
         let variance =
             variance_between(blocks, observations).max(variance_between(blocks, STRETCHES.min(observations)));
         Some(Spread { error: (variance / blocks.len() as f64).sqrt(), observations })
+    }
+
+    /// A machine also drifts more slowly than a run lasts. That moves all of a run's blocks alike, so no number of them
+    /// averages it away. `share` is its variance, as a part of the variance between observations.
+    pub fn with_lasting_drift(self, share: f64) -> Spread {
+        Spread { error: self.error * (1.0 + share * self.observations as f64).sqrt(), ..self }
     }
 }
 

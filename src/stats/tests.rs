@@ -39,6 +39,22 @@ fn more_rounds_in_the_same_blocks_do_not_narrow_an_interval() {
 }
 
 #[test]
+fn blocks_of_many_rounds_are_taken_to_share_a_drift_that_outlasts_the_run() {
+    let half_width = |rounds: u32| {
+        let series = |wobble: f64| {
+            let value = |block: u32| if block.is_multiple_of(2) { wobble.exp() } else { (-wobble).exp() };
+            Series::plain((0..16 * rounds).map(|round| Point {
+                block: round / rounds,
+                round,
+                value: value(round / rounds),
+            }))
+        };
+        Confidence::for_pairs(1).ratio(&series(0.01), &series(0.0)).unwrap().interval.unwrap().high.ln()
+    };
+    assert!((half_width(10) / half_width(1) - (1.0f64 + 16.0 * 0.22 * 0.9).sqrt()).abs() < 1e-9);
+}
+
+#[test]
 fn the_same_blocks_give_a_wider_interval_when_they_drift() {
     let width =
         |values: &[f64]| Confidence::for_pairs(1).typical(&costs(values)).unwrap().interval.unwrap().half_width();

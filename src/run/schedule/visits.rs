@@ -159,7 +159,7 @@ impl<'a> Visits<'a> {
             self.standing = Standing::of(self.plan, self.index, &self.alive, &self.timed, self.levels);
             self.next_look = self.effort.blocks + 1 + self.effort.blocks / 16;
         }
-        match stopping::next(rules, self.effort, &self.standing) {
+        match stopping::next(rules, self.plan.experiment.scenarios.len(), self.effort, &self.standing) {
             Next::Block(focus) => self.focus = focus,
             Next::Stop(reason) => self.stopped_by = Some(reason),
         }
