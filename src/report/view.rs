@@ -218,9 +218,18 @@ impl View {
                     .say("cache.direct-beside", context! { state => self.plain.word(&format!("cache.{state}")) }),
                 ("cache", state @ ("warm" | "cold" | "steady")) => self.plain.word(&format!("cache.{state}")),
                 ("cache", share) => self.plain.say("share.label", context! { share }),
+                ("work", "none") => self.plain.word("scenario.reading"),
+                ("work", "write") => self.plain.word("scenario.writing"),
+                ("background", "none") => self.plain.word("scenario.alone"),
+                ("background", _) if self.is_only_background(param) => self.plain.word("scenario.beside"),
                 _ => format!("{}={}", param.key, param.shown),
             });
         fixture.into_iter().chain(rest).collect::<Vec<_>>().join(", ")
+    }
+
+    fn is_only_background(&self, job: &Param) -> bool {
+        let params = self.scenarios().iter().flat_map(|scenario| &scenario.params);
+        params.filter(|param| param.key == job.key).all(|param| param.written == "none" || param.written == job.written)
     }
 
     fn fixture_label(&self, scenario: usize, is_on_axis: bool) -> Option<String> {
