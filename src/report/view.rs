@@ -218,10 +218,10 @@ impl View {
                     .say("cache.direct-beside", context! { state => self.plain.word(&format!("cache.{state}")) }),
                 ("cache", state @ ("warm" | "cold" | "steady")) => self.plain.word(&format!("cache.{state}")),
                 ("cache", share) => self.plain.say("share.label", context! { share }),
-                ("work", "none") => self.plain.word("scenario.reading"),
-                ("work", "write") => self.plain.word("scenario.writing"),
-                ("background", "none") => self.plain.word("scenario.alone"),
-                ("background", _) if self.is_only_background(param) => self.plain.word("scenario.beside"),
+                ("work", "none") => self.plain.word("situation.reading"),
+                ("work", "write") => self.plain.word("situation.writing"),
+                ("background", "none") => self.plain.word("situation.alone"),
+                ("background", _) if self.is_only_background(param) => self.plain.word("situation.beside"),
                 _ => format!("{}={}", param.key, param.shown),
             });
         fixture.into_iter().chain(rest).collect::<Vec<_>>().join(", ")
