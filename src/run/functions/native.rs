@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 const HARNESS_C: &str = include_str!("harness/harness.c");
-const HARNESS_RUST: &str = include_str!("harness/harness.rs.in");
+const HARNESS_RUST: &str = include_str!("../../sys/harness.rs.in");
 /// A compiler's first messages are the ones that matter.
 const LINES_SHOWN: usize = 60;
 
