@@ -7,6 +7,7 @@ use crate::fault::{self, Context};
 use crate::model::{Check, Kind, Measured, Region, Sample, Status};
 use crate::profile::{self, Access, Pace, Recording};
 use crate::run::schedule::Sampler;
+use crate::stats::median;
 use anyhow::Result;
 use std::collections::HashMap;
 use std::path::Path;
@@ -19,7 +20,9 @@ const PATIENCE: [(Duration, f64); 2] = [(Duration::from_millis(600), 200.0), (Du
 /// Taking a stack costs some microseconds, which a shorter period would show as the arm's.
 const SHORTEST_PERIOD: Duration = Duration::from_micros(200);
 const MOST_WAITS_A_PASS: u64 = 2000;
-/// A case goes without a profile when its cache state fails to hold in its first so many passes.
+/// The CPU time that sampling itself may add to a pass.
+const SAMPLING_SECONDS: f64 = 0.03;
+/// A case goes without a profile when none of its first so many passes counts.
 const ATTEMPTS: u32 = 5;
 /// What the profiles of a run may add to its record, together.
 const BYTES_A_RUN: usize = 240_000;
@@ -30,17 +33,31 @@ pub struct Profiler {
     recording: Option<Recording>,
     /// By scenario and case, from its latest timed sample.
     paces: HashMap<(usize, usize), Pace>,
+    /// By scenario and case, of each timed sample.
+    cpu_seconds: HashMap<(usize, usize), Vec<f64>>,
 }
 
 impl Profiler {
     /// Learns how often to take a stack of this case, so that a long pass gives enough, and not far more.
     pub fn note(&mut self, sample: &Sample) {
         let Some(measured) = sample.measured.as_ref().filter(|_| sample.kind == Kind::Timed) else { return };
+        self.cpu_seconds.entry((sample.scenario, sample.case)).or_default().push(total_cpu(measured));
         let cpu_time = Duration::from_secs_f64(total_cpu(measured) / ENOUGH_STACKS / 1.5).max(SHORTEST_PERIOD);
         let switches = measured.switches.map_or(0, |switches| switches.voluntary + switches.involuntary);
         // An odd number, since a thread often waits for two things in turn.
         let switches = (switches / MOST_WAITS_A_PASS) | 1;
         self.paces.insert((sample.scenario, sample.case), Pace { cpu_time, switches });
+    }
+
+    /// A profile's shares are applied to a typical sample, so a pass that stalled would give it a stall's causes.
+    fn discard_if_stalled(&self, pass: &mut Sample) {
+        let typical = self.cpu_seconds.get(&(pass.scenario, pass.case)).and_then(|all| median(all.iter().copied()));
+        let Some((measured, typical)) = pass.measured.as_ref().zip(typical) else { return };
+        if total_cpu(measured) > 2.0 * typical + SAMPLING_SECONDS {
+            pass.status = Status::Discarded;
+            pass.reason = Some("its passes took over twice the CPU time of a typical sample".into());
+            pass.measured = None;
+        }
     }
 
     /// Has the Python processes of `task` note their own stacks.
@@ -121,7 +138,8 @@ impl Bench<'_> {
     fn take_passes(&mut self, case: usize, pace: Pace) -> Result<Passes> {
         let (started, mut regions, mut stacks) = (Instant::now(), Vec::new(), 0.0);
         for round in 0.. {
-            let pass = self.take(case, Kind::Profile, round)?;
+            let mut pass = self.take(case, Kind::Profile, round)?;
+            self.profiler.discard_if_stalled(&mut pass);
             if let Some(measured) = &pass.measured {
                 regions.extend(measured.counters.and_then(|counters| counters.region));
                 stacks += total_cpu(measured) / pace.cpu_time.as_secs_f64();
@@ -138,5 +156,29 @@ impl Bench<'_> {
             }
         }
         Ok(Passes::Taken(regions))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::units::Nanos;
+
+    fn taking(kind: Kind, milliseconds: u64) -> Sample {
+        let measured = Measured { system_ns: Nanos(milliseconds * 1_000_000), ..Measured::default() };
+        Sample { measured: Some(measured), ..Sample::blank(0, 0, kind, 0) }
+    }
+
+    #[test]
+    fn a_pass_that_stalled_is_no_part_of_a_profile_even_if_the_last_timed_sample_stalled_too() {
+        let mut profiler = Profiler::default();
+        for milliseconds in [100, 110, 900] {
+            profiler.note(&taking(Kind::Timed, milliseconds));
+        }
+        for (milliseconds, status) in [(130, Status::Ok), (700, Status::Discarded)] {
+            let mut pass = taking(Kind::Profile, milliseconds);
+            profiler.discard_if_stalled(&mut pass);
+            assert_eq!((pass.status, pass.measured.is_some()), (status, status == Status::Ok));
+        }
     }
 }
