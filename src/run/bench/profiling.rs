@@ -41,7 +41,7 @@ impl Profiler {
     /// Learns how often to take a stack of this case, so that a long pass gives enough, and not far more.
     pub fn note(&mut self, sample: &Sample) {
         let Some(measured) = sample.measured.as_ref().filter(|_| sample.kind == Kind::Timed) else { return };
-        self.cpu_seconds.entry((sample.scenario, sample.case)).or_default().push(total_cpu(measured));
+        self.cpu_seconds.entry((sample.scenario, sample.case)).or_default().push(measured.cpu_seconds());
         let cpu_time = Duration::from_secs_f64(total_cpu(measured) / ENOUGH_STACKS / 1.5).max(SHORTEST_PERIOD);
         let switches = measured.switches.map_or(0, |switches| switches.voluntary + switches.involuntary);
         // An odd number, since a thread often waits for two things in turn.
@@ -53,7 +53,8 @@ impl Profiler {
     fn discard_if_stalled(&self, pass: &mut Sample) {
         let typical = self.cpu_seconds.get(&(pass.scenario, pass.case)).and_then(|all| median(all.iter().copied()));
         let Some((measured, typical)) = pass.measured.as_ref().zip(typical) else { return };
-        if total_cpu(measured) > 2.0 * typical + SAMPLING_SECONDS {
+        // A function's figures are of one call, and a pass makes more calls than a timed sample.
+        if total_cpu(measured) > 2.0 * typical * measured.calls() + SAMPLING_SECONDS {
             pass.status = Status::Discarded;
             pass.reason = Some("its passes took over twice the CPU time of a typical sample".into());
             pass.measured = None;
