@@ -7,6 +7,7 @@ use crate::fault::{Context, Fault, Result};
 use crate::sys;
 use nix::sched::{CloneFlags, unshare};
 use nix::unistd::{getegid, geteuid};
+use rustix::thread::{CapabilitySet, CapabilitySets, set_capabilities};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 use std::fs;
@@ -40,6 +41,12 @@ impl View {
         self.pin_folders()?;
         for path in &self.read_only {
             sys::mount_read_only(path, path)?;
+        }
+        if !geteuid().is_root() {
+            // The user namespace gave this process every capability and gives its programs none. The kernel would
+            // refuse them this process's entries in /proc, through which a pipeline's stages report their failures.
+            let none = CapabilitySet::empty();
+            set_capabilities(None, CapabilitySets { effective: none, permitted: none, inheritable: none })?;
         }
         Ok(())
     }

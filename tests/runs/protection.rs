@@ -26,6 +26,7 @@ chmod    = { command = "chmod -R a-w {file} && find -H {file} -type f | xargs tr
 link     = { command = "ln $(find -L {file} -type f -print -quit | xargs realpath) {out} && echo x > {out}" }
 prepare  = { command = "true", prepare = "rm -r {file}" }
 after    = { command = "true", after = "rm -r {file}" }
+stage    = { command = "ls {file} | (cat; exit 3) | wc -l" }
 honest   = { command = "find -H {file} -type f | xargs cat | wc -l", answer = "stdout" }
 built-in = { method = "read", work = "count-lines" }
 "#;
