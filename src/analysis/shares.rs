@@ -1,7 +1,7 @@
-//! Where a case's time went. Each part comes from a counter, pooled over the case's samples.
+//! Where a case's time went. Each part comes from a counter, pooled over the case's samples that did not stall.
 
 use crate::model::{Host, Measured, Method, Settings};
-use crate::stats::median;
+use crate::stats::{Point, Series, median};
 use serde::Serialize;
 use strum::Display;
 
@@ -50,12 +50,20 @@ pub(super) fn of_most<T>(samples: &[&Measured], read: impl Fn(&Measured) -> Opti
     (!values.is_empty() && 2 * values.len() >= samples.len()).then_some(values)
 }
 
+/// One long stall would outweigh all the typical samples in a sum.
+fn without_stalls<'a>(samples: &[&'a Measured]) -> Vec<&'a Measured> {
+    let point = |(round, sample): (u32, &&Measured)| Point { round, block: round, value: sample.counted_seconds() };
+    let shortest_stall = Series::of_cost((0..).zip(samples).map(point)).stalls().fold(f64::INFINITY, f64::min);
+    samples.iter().copied().filter(|sample| sample.counted_seconds() < shortest_stall).collect()
+}
+
 fn sums<const N: usize>(rows: Vec<[f64; N]>) -> [f64; N] {
     std::array::from_fn(|column| rows.iter().map(|row| row[column]).sum())
 }
 
 impl TimeShares {
     pub(super) fn of(samples: &[&Measured], settings: &Settings, host: &Host) -> Option<TimeShares> {
+        let samples = &without_stalls(samples);
         let threads = (settings.threads() as usize).min(settings.cores(host.cores)).max(1) as f64;
         let [cpu, seconds] = sums(of_most(samples, |sample| Some([sample.cpu_seconds(), sample.counted_seconds()]))?);
         if cpu <= 0.0 {
