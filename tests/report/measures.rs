@@ -52,7 +52,11 @@ fn filled(lab: &str, levels: [u64; 2]) -> Record {
     let level = |case: &Case| levels[usize::from(case.arm == "b")];
     let mut record = Script { files: &FILES, ..script(lab) }.timed(|_, case| 10.0 * level(case) as f64);
     for (case, level) in levels.into_iter().enumerate() {
-        amend(&mut record, case, |measured| fill(measured, level));
+        let has_job = record.header.plan.experiment.scenarios[0].cases[case].settings.background.is_some();
+        amend(&mut record, case, |measured| {
+            fill(measured, level);
+            measured.background.take_if(|_| !has_job);
+        });
     }
     record
 }

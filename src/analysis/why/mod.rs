@@ -139,7 +139,12 @@ impl<'a> Match<'a> {
             return Some(Explanation { spent: Some(self.spent(Place::Runnable, queued)), ..Explanation::default() });
         }
         let gap = Some(whole.gap() - queued.gap()).filter(|gap| *gap > 0.0)?;
-        let rest = self.seconds(|shares| Some(shares.other))?;
+        // A kind of waiting that only one of the two counted stays in the rest of both.
+        let waiting = self.seconds(|shares| Some(shares.waiting))?;
+        let rest = Both {
+            slower: (waiting.slower - queued.slower - stored.slower).max(0.0),
+            faster: (waiting.faster - queued.faster - stored.faster).max(0.0),
+        };
         let holds = |part: Both| part.gap() >= MOST_OF_THE_GAP * gap;
         let device = (stored.gap() >= gap / 5.0).then(|| self.device_count()).flatten();
         // Fetching also takes the kernel's time, and where there is no device's counter it hides in the rest.
@@ -158,7 +163,8 @@ impl<'a> Match<'a> {
     }
 
     fn waiting_place(&self, rest: Both) -> Place {
-        let unnamed = match (self.slower.shares.runnable, self.slower.shares.storage) {
+        let (runnable, storage) = (self.seconds(|shares| shares.runnable), self.seconds(|shares| shares.storage));
+        let unnamed = match (runnable, storage) {
             (Some(_), Some(_)) => Place::Blocked,
             (Some(_), None) => Place::Asleep,
             (None, _) => Place::OffCpu,
@@ -167,8 +173,8 @@ impl<'a> Match<'a> {
         // Where the timed samples counted a kind of waiting, it is no part of the rest.
         let is_in_rest = |wait: &Wait| match wait {
             Wait::Child => false,
-            Wait::Cpu => self.slower.shares.runnable.is_none(),
-            Wait::Storage => self.slower.shares.storage.is_none(),
+            Wait::Cpu => runnable.is_none(),
+            Wait::Storage => storage.is_none(),
             _ => true,
         };
         let waits = || profile.waits.iter().filter(|(wait, _)| is_in_rest(wait));

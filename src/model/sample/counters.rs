@@ -121,7 +121,7 @@ impl Device {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum NoDevice {
     Uncounted,
-    /// The device did more than the arm accounts for.
+    /// The device did more than the arm accounts for, or a background job did I/O.
     Shared,
 }
 
@@ -197,6 +197,10 @@ impl Measured {
     /// The device's counts, if they are the arm's own. Only what was charged to its processes can tell.
     pub fn device(&self) -> Result<Device, NoDevice> {
         let device = self.counters.and_then(|counters| counters.device).ok_or(NoDevice::Uncounted)?;
+        // A light job would pass below for the file system's overhead.
+        if self.background.is_some_and(|job| job.bytes.0 > 0) {
+            return Err(NoDevice::Shared);
+        }
         let total = |count: u64| count as f64 * self.calls();
         let read = total(self.storage_read_bytes.ok_or(NoDevice::Uncounted)?.0);
         let dirtied = total(self.storage_write_bytes.ok_or(NoDevice::Uncounted)?.0);

@@ -14,7 +14,7 @@ pub struct Look {
     threads: Vec<(i32, u64)>,
     /// One of them is running, or waits for a CPU or a disk.
     is_busy: bool,
-    /// What the processes below the worker have passed to read and write calls, or exchanged with storage if that is more.
+    /// What each process below the worker has read or has written, whichever is more. A copy moves its bytes once.
     pub bytes: u64,
 }
 
@@ -27,7 +27,7 @@ impl Look {
             if let Ok(io) = process.io()
                 && pid != worker
             {
-                look.bytes += (io.rchar + io.wchar).max(io.read_bytes + io.write_bytes);
+                look.bytes += io.rchar.max(io.wchar).max(io.read_bytes).max(io.write_bytes);
             }
             for thread in process.tasks().into_iter().flatten().flatten() {
                 look.note(&thread);
