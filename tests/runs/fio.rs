@@ -65,6 +65,13 @@ fn every_known_option_becomes_its_setting_and_the_lab_runs() {
 }
 
 #[test]
+fn a_job_that_syncs_shows_the_latency_of_its_syncs_and_a_command_line_is_recognised() {
+    let (space, _) = import("[etcd]\nrw=write\nfdatasync=1\nsize=22m\nbs=2300\n");
+    assert!(std::fs::read_to_string(space.path("lab.toml")).unwrap().contains("sync-p99"));
+    import("fio --rw=write --fdatasync=1 --size=22m --name=etcd\n").1.exits(2).says("this is a command line");
+}
+
+#[test]
 fn includes_variables_comments_and_windows_line_ends_are_understood() {
     let space = Workspace::new();
     space.write("jobs/shared.inc", "bs=${BLOCK} ; set by the caller\r\n");

@@ -85,6 +85,9 @@ impl Reader<'_> {
         match (self.is_in_global, self.jobs.last_mut()) {
             (Some(true), _) => self.global.push(line),
             (Some(false), Some(job)) => job.lines.push(line),
+            _ if text.starts_with("--") || text.starts_with("fio ") => bail!(line.refuse(
+                "this is a command line. Start the file with `[job]`, and give each option a line, without its dashes"
+            )),
             _ => bail!(line.refuse("it stands above the first [section]")),
         }
         Ok(())

@@ -30,7 +30,12 @@ pub fn import(path: &Path, variables: file::Variables) -> Result<Imported> {
     let mut differences = at_once(&arms);
     let mut lab = comments(&differences);
     writeln!(lab, "title = {}", Value::from(format!("The jobs of {source}")))?;
-    writeln!(lab, "show  = [\"throughput\", \"ops\", \"p50\", \"p99\"]")?;
+    let mut show = vec!["throughput", "ops", "p50", "p99"];
+    // fio gives these too, and they are what a test of a log's disk is for.
+    if arms.iter().any(|arm| arm.job.direction != Direction::Read && arm.job.fsync.max(arm.job.fdatasync) > 0) {
+        show.extend(["sync-p50", "sync-p99"]);
+    }
+    writeln!(lab, "show  = {}", Value::from(show))?;
     if let Some(size) = fixture {
         writeln!(lab, "cache = \"cold\"\n\n[fixtures]\ndata = {{ size = {} }}", Value::from(size.exact()))?;
     }
