@@ -40,6 +40,8 @@ pub enum CaveatKind {
     FellBack,
     RateNotHeld,
     NotDurable,
+    MergedWrites,
+    GroupLatency,
     WroteAgain,
     ReadAgain,
     Unchecked,
@@ -205,6 +207,7 @@ impl Examined<'_> {
         let proofs = || self.rounds.timed[index].iter().filter_map(|sample| sample.cache.as_ref());
         let unsynced = settings.has_output() && !syncs(settings) && !settings.direct && !case.cloned;
         let cores = settings.cores(host.cores);
+        let reads = settings.work.is_none_or(|work| work.traits().reads);
         let of_arm = [
             (CaveatKind::ErrorStatus, case.exited_with_errors),
             (CaveatKind::Overlong, case.outlasts_its_process),
@@ -212,7 +215,7 @@ impl Examined<'_> {
             (CaveatKind::Cloned, case.cloned),
             (CaveatKind::FellBack, case.fell_back),
             (CaveatKind::Unchecked, case.check == Some(Check::Unchecked)),
-            (CaveatKind::AsFound, proofs().any(|proof| proof.as_found)),
+            (CaveatKind::AsFound, reads && proofs().any(|proof| proof.as_found)),
             (CaveatKind::HiddenResidency, proofs().any(|proof| proof.resident_before.is_none())),
             (CaveatKind::UnsyncedWrite, unsynced && !settings.is_own_code()),
             (CaveatKind::Spanned, case.spanned && case.bytes_per_second.is_some()),
@@ -236,7 +239,7 @@ impl Examined<'_> {
         // A case that stays on the CPU has no use for the device, whoever else does.
         let waits = case.time_shares.is_some_and(|shares| shares.waiting - shares.runnable.unwrap_or(0.0) > 0.1);
         let shared = case.counters.and_then(|counted| counted.device_shared).filter(|share| *share > RARELY_SHARED);
-        if shared.is_some() && waits {
+        if shared.is_some() && waits && settings.background.is_none() {
             found.add_for(CaveatKind::SharedDevice, self.plan, case);
             found.add_in(CaveatKind::SharedDevice, self.plan, shared);
         }
@@ -244,7 +247,7 @@ impl Examined<'_> {
         let largest_cache = host.cpu_caches.iter().map(|cache| cache.bytes).max();
         if let Some((bytes, cache)) = self.facts.map(|facts| facts.bytes).zip(largest_cache)
             && reads_memory
-            && settings.work.is_none_or(|work| work.traits().reads)
+            && reads
             && (1..=cache.0).contains(&bytes.0)
         {
             found.add_in(CaveatKind::CpuCache, self.plan, Some(cache.0 as f64));

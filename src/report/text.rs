@@ -33,6 +33,16 @@ pub fn shorten(text: &str, most: usize) -> String {
     }
 }
 
+/// For the names of cases, which often differ only at their ends.
+pub fn shorten_middle(text: &str, most: usize) -> String {
+    let count = text.chars().count();
+    if count <= most {
+        return text.to_owned();
+    }
+    let head = most / 2;
+    text.chars().take(head - 1).chain(['…']).chain(text.chars().skip(count - (most - head))).collect()
+}
+
 /// Pads to `width` columns of a terminal.
 pub fn pad(text: &str, width: usize, right_aligned: bool) -> String {
     let fill = " ".repeat(width.saturating_sub(text.width()));

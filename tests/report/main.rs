@@ -13,3 +13,4 @@ mod scripted;
 mod shipped;
 mod summary;
 mod wording;
+mod workloads;

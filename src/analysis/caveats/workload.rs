@@ -1,7 +1,7 @@
 //! What a reader must know of a built-in storage workload: what it met twice, what it promised, and whether it kept pace.
 
 use super::{CaveatKind, Examined, Found};
-use crate::model::{CacheState, Measured, SyncCall, Target, Workload};
+use crate::model::{CacheState, CallKind, Measure, Measured, SyncCall, SyncMode, Target, Workload};
 use crate::stats::median;
 
 /// A paced arm that falls further short than this has not held its rate.
@@ -22,9 +22,16 @@ impl Examined<'_> {
         let warms_up =
             case.settings.cache.is_some_and(|state| ![CacheState::Warm, CacheState::Steady].contains(&state));
         let may_read_again = workload.work.traits().reads && !workload.how.visits_each_once() && !workload.direct;
+        let writes_again = workload.work.traits().writes && samples.iter().any(|it| self.writes_again(&workload, it));
+        let syncs_only_at_the_end = workload.how.sync == SyncMode::End && !workload.direct;
+        let is_of_operations =
+            |measure: &Measure| matches!(measure, Measure::Percentile(it) if it.of == CallKind::Operation);
+        let tells_operations = self.header.plan.named_measures().chain([&self.result.measure]).any(is_of_operations);
         let kinds = [
             (CaveatKind::NotDurable, workload.sync_call() == Some(SyncCall::SyncFileRange)),
-            (CaveatKind::WroteAgain, is_fresh && samples.iter().any(|sample| self.writes_again(&workload, sample))),
+            (CaveatKind::MergedWrites, writes_again && syncs_only_at_the_end && !workload.work.is_metadata()),
+            (CaveatKind::GroupLatency, tells_operations && workload.how.sync.group() > Some(1)),
+            (CaveatKind::WroteAgain, is_fresh && writes_again),
             (CaveatKind::NamesCached, workload.work.is_metadata()),
             (
                 CaveatKind::ReadAgain,

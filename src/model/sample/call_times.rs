@@ -171,7 +171,7 @@ struct Span {
 }
 
 /// All the calls of one kind in some samples.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Distribution {
     pub calls: u64,
     pub max: Nanos,

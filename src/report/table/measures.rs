@@ -24,10 +24,8 @@ struct Calls<'a> {
 fn calls_of(index: usize, case: &CaseSummary) -> Vec<Calls<'_>> {
     let whole =
         case.latency.map(|all| Calls { index, case, kind: CallKind::Operation, count: all.calls, max: all.max_ns });
-    let is_part =
-        |calls: &Calls| whole.as_ref().is_none_or(|whole| (whole.count, whole.max) != (calls.count, calls.max));
-    let kinds = case.calls.iter().map(|(kind, all)| Calls { index, case, kind: *kind, count: all.calls, max: all.max });
-    let parts: Vec<Calls> = kinds.filter(is_part).collect();
+    let parts = case.calls.iter().filter(|(_, all)| case.calls.get(&CallKind::Operation) != Some(all));
+    let parts = parts.map(|(kind, all)| Calls { index, case, kind: *kind, count: all.calls, max: all.max });
     whole.into_iter().chain(parts).collect()
 }
 

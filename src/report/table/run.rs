@@ -65,7 +65,9 @@ pub fn arms(view: &View) -> (Grid, usize) {
 fn definition(view: &View, cases: &[&Case]) -> String {
     let of_scenario = |key: &str| view.scenarios()[view.lead].params.iter().any(|param| param.key == key);
     let (mut keys, mut values) = (Vec::new(), HashMap::<String, Vec<String>>::new());
+    let mut cases_with = HashMap::<String, usize>::new();
     for (key, value) in cases.iter().flat_map(|case| settings(case)) {
+        *cases_with.entry(key.clone()).or_default() += 1;
         let seen = values.entry(key.clone()).or_default();
         keys.extend(seen.is_empty().then_some(key));
         if seen.len() <= MOST_VALUES && !seen.contains(&value) {
@@ -84,17 +86,24 @@ fn definition(view: &View, cases: &[&Case]) -> String {
         [first, _, _, _, _, last] => format!("{key} = {first} … {last}"),
         all => format!("{key} = {}", all.join(" / ")),
     };
+    let told = |key: &String| {
+        let setting = setting(key);
+        if cases_with[key] == cases.len() {
+            return text::markdown(&setting);
+        }
+        view.markdown.say("column.in-some-cases", context! { setting })
+    };
     let code = cases[0].settings.is_own_code().then(|| cases[0].settings.subject());
     let parts = code.map(|code| text::code(&text::shorten(&code, 300))).into_iter();
-    parts.chain(keys.iter().filter(is_told).map(|key| text::markdown(&setting(key)))).collect::<Vec<_>>().join(", ")
+    parts.chain(keys.iter().filter(is_told).map(told)).collect::<Vec<_>>().join(", ")
 }
 
 /// The settings that a case has, other than its code and the defaults.
 fn settings(case: &Case) -> Vec<(String, String)> {
     let settings = &case.settings;
-    // Plain writes are stored as the default method, which is named for reading.
+    // Plain writes are stored as the default method, which is named for reading. Metadata works have calls of their own.
     let is_plain_write = settings.work == Some(Work::Write) && settings.method() == Some(Method::Read);
-    let hides_its_name = is_plain_write || settings.is_own_code();
+    let hides_its_name = is_plain_write || settings.work.is_some_and(Work::is_metadata) || settings.is_own_code();
     let mut told = Vec::new();
     for shown in settings.shown() {
         if shown.setting.is_reported && !(shown.setting.names_the_arm && hides_its_name) {

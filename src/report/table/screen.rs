@@ -63,7 +63,7 @@ fn alone(language: &Language, case: &CaseSummary) -> Option<String> {
 }
 
 fn label(view: &View, scenario: usize, case: usize) -> String {
-    text::shorten(&text::line(&view.label(scenario, case)), MOST_LABEL_CHARS)
+    text::shorten_middle(&text::line(&view.label(scenario, case)), MOST_LABEL_CHARS)
 }
 
 fn head(view: &View, scenario: usize, gauges: &[Gauge]) -> Vec<String> {
