@@ -22,7 +22,7 @@ fn commands(board: &Board) -> Result<()> {
         let ours = board.cost("/bin/true", 200)?.seconds;
         let export =
             board.json("hyperfine -N --runs 200 --style none --export-json out.json /bin/true; cat out.json")?;
-        Ok(ours / number(&export["results"][0]["median"])?)
+        Ok(ours / number(&export["results"][0]["summary"]["time_wall_clock"]["median"])?)
     };
     let ratio = median((0..15).map(ratio).collect::<Result<Vec<f64>>>()?).context("no ratio")?;
     let side = if ratio > 1.0 { "above" } else { "below" };

@@ -4,7 +4,6 @@ use crate::board::{Board, at_most, number, row, yes_or_no};
 use anyhow::{Context, Result};
 use labrun::random::Stream;
 use labrun::units::significant;
-use serde_json::Value;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
@@ -76,11 +75,14 @@ fn labrun(board: &Board, arguments: &str) -> Result<Trial> {
 fn hyperfine(board: &Board) -> Result<Trial> {
     let flags = format!("-N --warmup 1 --runs {ROUNDS} --style none --export-json out.json");
     let export = board.json(&format!("hyperfine {flags} '{COMMAND}' '{COMMAND}'; cat out.json"))?;
-    let of = |result: &Value| number(&result["mean"]).and_then(|mean| Ok((mean, number(&result["stddev"])?)));
-    let (a, b) = (of(&export["results"][0]).context("hyperfine's export")?, of(&export["results"][1])?);
-    let t = (a.0 - b.0) / (a.1.hypot(b.1) / f64::from(ROUNDS).sqrt());
+    let figure = |command: usize, name: &str| {
+        number(&export["results"][command]["summary"]["time_wall_clock"][name]).context("it takes hyperfine 2")
+    };
+    let (first, second) = (figure(0, "mean")?, figure(1, "mean")?);
+    let standard_error = figure(0, "stddev")?.hypot(figure(1, "stddev")?) / f64::from(ROUNDS).sqrt();
+    let t = (first - second) / standard_error;
     let is_significant = t.abs() > CRITICAL_T;
-    Ok(Trial { log_ratio: (a.0 / b.0).ln(), has_winner: is_significant, is_significant })
+    Ok(Trial { log_ratio: (first / second).ln(), has_winner: is_significant, is_significant })
 }
 
 /// Every core is busy, and then idle, for seeded spells of 0.1 to 0.6 s.
