@@ -182,6 +182,8 @@ impl Worker {
     /// Asks the worker to end, and returns what its program had printed to standard error.
     fn stop(&mut self) -> Option<String> {
         let _ = kill(self.pid(), Signal::SIGTERM);
+        // A launcher that waits for its cue does not look for the signal.
+        self.child.stdin = None;
         let (deadline, mut stderr) = (Some(Instant::now() + GRACE), None);
         while let Ok(Heard::Line(line)) = self.listen(deadline, false) {
             if let Ok(Reply::Fault(Fault::Failed { stderr: tail, .. })) = serde_json::from_str(&line) {
