@@ -40,7 +40,28 @@ pub(super) fn summarize_all(scenario: &Scenario, rounds: &Rounds, host: &Host, w
         let samples = Samples { lines, timed: &rounds.timed[index], ended: rounds.ended[index] };
         samples.summarize(scenario, case, rounds.times(index), host, wanted)
     };
-    scenario.cases.iter().zip(lines).enumerate().map(summarize).collect()
+    let mut cases: Vec<CaseSummary> = scenario.cases.iter().zip(lines).enumerate().map(summarize).collect();
+    for (index, case) in cases.iter_mut().enumerate() {
+        case.exited_with_errors = may_have_failed(scenario, rounds, index, case.check);
+    }
+    cases
+}
+
+/// A status that the lab lists is a success, as 1 is for `grep`. It is in doubt where nothing checked the work,
+/// and a case with the same list always gave 0.
+fn may_have_failed(scenario: &Scenario, rounds: &Rounds, case: usize, check: Option<Check>) -> bool {
+    let accepted = |case: usize| scenario.cases[case].settings.command().map(|arm| &arm.exit_codes);
+    let gave_an_error = |case: usize| {
+        rounds.timed[case]
+            .iter()
+            .filter_map(|sample| sample.measured.as_ref())
+            .any(|measured| measured.exit_code.is_some())
+    };
+    let is_clean_twin =
+        |other: usize| accepted(other) == accepted(case) && !rounds.timed[other].is_empty() && !gave_an_error(other);
+    gave_an_error(case)
+        && (accepted(case) == Some(&ExitCodes::Any)
+            || check == Some(Check::Unchecked) && (0..scenario.cases.len()).any(is_clean_twin))
 }
 
 struct Samples<'a> {
@@ -119,8 +140,7 @@ impl Samples<'_> {
             fell_back: self.measured().any(|measured| measured.fell_back),
             without: case.without.clone(),
             owes_an_answer: has_right_answer && check == Some(Check::Unchecked),
-            exited_with_errors: settings.command().is_some_and(|arm| arm.exit_codes == ExitCodes::Any)
-                && self.measured().any(|measured| measured.exit_code.is_some()),
+            exited_with_errors: false,
             outlasts_its_process: self.measured().any(|m| m.process_ns.is_some_and(|whole| m.elapsed_ns.0 > whole.0)),
             series,
             measures,

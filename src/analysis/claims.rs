@@ -29,6 +29,9 @@ pub struct PairSummary {
     pub low: Option<f64>,
     pub high: Option<f64>,
     pub verdict: ClaimVerdict,
+    /// `ratio` from the plain means, where they keep the interval from deciding the claim.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub means: Option<f64>,
     #[serde(skip)]
     pub place: ClaimPair,
     /// Grows as the estimate gets worse for the claim.
@@ -69,6 +72,7 @@ fn judge_pair(claim: &Claim, place: ClaimPair, summary: &Summary) -> PairSummary
     };
     let at_best = if is_unproven { ClaimVerdict::Inconclusive } else { ClaimVerdict::Holds };
     let of_speed = place.second.filter(|_| measure.is_speed());
+    let of_means = || Some(first?.observed().over(second?.observed(), &summary.confidence)?.of_means());
     PairSummary {
         scenario: scenario.id.clone(),
         first: scenario.cases[place.first].id.clone(),
@@ -80,6 +84,7 @@ fn judge_pair(claim: &Claim, place: ClaimPair, summary: &Summary) -> PairSummary
         low: first.and_then(|figure| figure.low),
         high: first.and_then(|figure| figure.high),
         verdict: judgement.map_or(ClaimVerdict::Inconclusive, |judgement| judgement.verdict.max(at_best)),
+        means: if judgement.is_some_and(|judgement| judgement.is_overruled) { of_means() } else { None },
         place,
         doubt: judgement.map_or(f64::INFINITY, |judgement| judgement.doubt),
     }

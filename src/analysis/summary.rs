@@ -190,7 +190,7 @@ pub struct CaseSummary {
     /// The lab knows the right answer, and this case gave none.
     #[serde(skip)]
     pub owes_an_answer: bool,
-    /// Some samples exited with another status than 0, which only `exit_codes = "any"` let pass.
+    /// Some samples exited with another status than 0, which `exit_codes` let pass though it may be a failure.
     #[serde(skip)]
     pub exited_with_errors: bool,
     /// It times itself, and reports more time than its whole process took.

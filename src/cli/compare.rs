@@ -42,7 +42,7 @@ pub struct Args {
     /// Print every sample that counts as CSV, and nothing else, to standard output
     #[arg(long)]
     csv: bool,
-    /// Exit with 3 if a claim or a ranking changed, and with 1 if an arm failed in any run
+    /// Exit with 3 if a claim or a ranking changed, and with 1 if any run is unfinished or has a failed arm
     #[arg(long)]
     require_unchanged: bool,
     /// The language of the text, such as en or ko [default: that of the first run]
@@ -100,7 +100,7 @@ fn tell(scene: &Scene, args: &Args, templates: &Templates) -> Outcome {
         None => {}
     }
     Ok(match args.require_unchanged {
-        true if scene.runs.iter().any(|run| run.summary.has_failures()) => Exit::Failed,
+        true if scene.runs.iter().any(|run| run.summary.has_failures() || !run.summary.complete) => Exit::Failed,
         true if scene.comparison.changed => Exit::ClaimUnmet,
         _ => Exit::Done,
     })

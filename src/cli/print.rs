@@ -36,7 +36,7 @@ pub fn tame(text: impl Display) -> String {
 /// Ends each summary, unseen where Markdown is rendered. A file without it is the user's own, and is never replaced.
 const SUMMARY_MARK: &str = "<!-- Written by labrun. -->\n";
 
-fn is_job_summary(path: &Path) -> bool {
+pub fn is_job_summary(path: &Path) -> bool {
     std::env::var_os("GITHUB_STEP_SUMMARY").is_some_and(|summary| summary == path)
 }
 

@@ -43,6 +43,10 @@ pub fn show(folder: &Folder, detail: Detail, output: &OutputFlags) -> Outcome {
     } else {
         print::out(print::tame(last_line) + "\n")?;
     }
+    if output.require_claims && !summary.complete {
+        print::note("an unfinished run cannot pass --require-claims");
+        return Ok(Exit::Failed);
+    }
     Ok(match () {
         () if summary.has_failures() => Exit::Failed,
         () if output.require_claims && !summary.claims_hold() => Exit::ClaimUnmet,

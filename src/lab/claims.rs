@@ -51,7 +51,15 @@ pub fn read(claims: &[Node], selector: &Selector, known: &Measures, as_written: 
 }
 
 fn read_one(node: &Node, selector: &Selector, known: &Measures, room: &mut usize) -> Checked<Claim> {
-    let keyed = Keyed::new(node.table("a claim", "[[claims]] faster = \"mmap\", than = \"read-all\"")?, &[claim::ALL])?;
+    let entries = node.table("a claim", "[[claims]] faster = \"mmap\", than = \"read-all\"")?;
+    // The nearest key, `lower`, would claim the opposite.
+    if let Some(slower) = entries.iter().find(|entry| entry.name.eq_ignore_ascii_case("slower")) {
+        return slower.at.refuse(
+            "a claim has no `slower`",
+            "name the other side as `faster`. To allow a slowdown, write faster = \"new\", than = \"old\", by = 0.95",
+        );
+    }
+    let keyed = Keyed::new(entries, &[claim::ALL])?;
     let (shape, lead) = shape(&keyed, node)?;
     let measure = measure(&keyed, shape, selector, known)?;
     let test = test(&keyed, shape, lead, measure.as_ref().unwrap_or(&Measure::Time), selector)?;
@@ -182,13 +190,16 @@ fn formula(test: ClaimTest, measure: Option<&Measure>, ids: &[BTreeSet<&str>], l
     let (first, second) = (side(0), side(1));
     let limit = || lead.node.text(&lead.name).unwrap_or_default();
     let relation = match test {
-        ClaimTest::Faster { by } | ClaimTest::Higher { by } => {
-            format!("{first} ≥ {}× {second}", units::significant(by))
-        }
-        ClaimTest::Lower { by } => format!("{first} ≤ {}× {second}", units::significant(by.recip())),
-        ClaimTest::Same { within } => format!("{first} ≈ {second} (±{}%)", units::significant(within * 100.0)),
+        ClaimTest::Faster { by } | ClaimTest::Higher { by } => format!("{first} > {}× {second}", brief(by)),
+        ClaimTest::Lower { by } => format!("{first} < {}× {second}", brief(by.recip())),
+        ClaimTest::Same { within } => format!("{first} ≈ {second} (±{}%)", brief(within * 100.0)),
         ClaimTest::Below { .. } => format!("{first} < {}", limit()),
         ClaimTest::Above { .. } => format!("{first} > {}", limit()),
     };
     measure.map_or(relation.clone(), |measure| format!("{measure}: {relation}"))
+}
+
+/// To four digits, which tell 1.005 from 1, and without trailing zeros.
+fn brief(number: f64) -> f64 {
+    format!("{number:.3e}").parse().unwrap_or(number)
 }

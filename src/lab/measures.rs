@@ -118,8 +118,13 @@ pub fn limit(entry: &Entry, measure: &Measure) -> Checked<f64> {
     let written = entry.node.text(&entry.name)?;
     let text = written.trim();
     let per_second = ["/s", "/sec", "per second", "a second"].iter().find_map(|suffix| text.strip_suffix(suffix));
-    let size = |text: &str| units::parse_size(text).ok().map(|size| size.bytes.0 as f64);
     let number = |text: &str| text.trim().replace('_', "").parse().ok().filter(|number: &f64| number.is_finite());
+    // Beside a metric that counts in MiB, a bare number could be meant as those or as bytes.
+    let needs_unit = matches!(measure, Measure::Own(metric) if metric.scale != 1.0);
+    let size = |text: &str| match number(text) {
+        Some(_) if needs_unit => None,
+        _ => units::parse_size(text).ok().map(|size| size.bytes.0 as f64),
+    };
     let (value, what, example) = match measure.unit() {
         Quantity::Seconds => (units::parse_duration(text).ok().map(|time| time.seconds()), "a time", "\"10ms\""),
         Quantity::Bytes => (size(text), "a size", "\"64MiB\""),

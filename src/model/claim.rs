@@ -75,6 +75,8 @@ pub struct Judgement {
     pub interval: Option<Interval>,
     /// Grows as the estimate gets worse for the claim.
     pub doubt: f64,
+    /// The typical samples would decide it, and the means stand in the way.
+    pub is_overruled: bool,
 }
 
 impl ClaimTest {
@@ -91,16 +93,12 @@ impl ClaimTest {
             ClaimTest::Lower { by } => exceeding(second?.over(first, confidence)?, by),
             ClaimTest::Higher { by } => exceeding(first.over(second?, confidence)?, by),
             ClaimTest::Same { within } => near_one(first.over(second?, confidence)?, within),
-            ClaimTest::Below { limit } => {
-                let interval = first.typical(confidence).interval;
-                let verdict = interval.map(|ends| verdict(ends.high < limit, ends.low >= limit));
-                Judgement { verdict: verdict.unwrap_or(ClaimVerdict::Inconclusive), interval, doubt: first.value() }
-            }
-            ClaimTest::Above { limit } => {
-                let interval = first.typical(confidence).interval;
-                let verdict = interval.map(|ends| verdict(ends.low > limit, ends.high <= limit));
-                Judgement { verdict: verdict.unwrap_or(ClaimVerdict::Inconclusive), interval, doubt: -first.value() }
-            }
+            ClaimTest::Below { limit } => by_value(first.typical(confidence).interval, first.value(), |ends| {
+                verdict(ends.high < limit, ends.low >= limit)
+            }),
+            ClaimTest::Above { limit } => by_value(first.typical(confidence).interval, -first.value(), |ends| {
+                verdict(ends.low > limit, ends.high <= limit)
+            }),
         })
     }
 }
@@ -113,16 +111,26 @@ fn verdict(is_supported: bool, is_excluded: bool) -> ClaimVerdict {
     }
 }
 
+fn by_value(interval: Option<Interval>, doubt: f64, rule: impl Fn(Interval) -> ClaimVerdict) -> Judgement {
+    Judgement { verdict: interval.map_or(ClaimVerdict::Inconclusive, rule), interval, doubt, is_overruled: false }
+}
+
+fn by_ratio(ratio: Quotient, doubt: f64, rule: impl Fn(Quotient) -> ClaimVerdict) -> Judgement {
+    let verdict = rule(ratio);
+    let without_means = rule(Quotient::new(ratio.estimate, ratio.interval, ratio.of_medians));
+    let is_overruled = verdict == ClaimVerdict::Inconclusive && without_means != verdict;
+    Judgement { verdict, interval: ratio.interval, doubt, is_overruled }
+}
+
 /// A factor below 1 only bounds how much worse the case is.
 fn exceeding(ratio: Quotient, by: f64) -> Judgement {
-    let is_excluded = ratio.is_below(by.next_up());
-    Judgement { verdict: verdict(ratio.exceeds(by), is_excluded), interval: ratio.interval, doubt: -ratio.estimate }
+    by_ratio(ratio, -ratio.estimate, |ratio| verdict(ratio.exceeds(by), ratio.is_below(by.next_up())))
 }
 
 fn near_one(ratio: Quotient, within: f64) -> Judgement {
-    let is_excluded = ratio.exceeds(1.0 + within) || ratio.is_below((1.0 + within).recip());
-    let verdict = verdict(ratio.is_within(within), is_excluded);
-    Judgement { verdict, interval: ratio.interval, doubt: ratio.estimate.ln().abs() }
+    by_ratio(ratio, ratio.estimate.ln().abs(), |ratio| {
+        verdict(ratio.is_within(within), ratio.exceeds(1.0 + within) || ratio.is_below((1.0 + within).recip()))
+    })
 }
 
 #[cfg(test)]

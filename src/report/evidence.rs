@@ -9,6 +9,18 @@ use minijinja::{Value, context};
 
 pub fn evidence(view: &View, language: &Language, claim: &ClaimSummary) -> String {
     let Some(pair) = claim.deciding_pair() else { return language.word("claim.left-out") };
+    let measured = measurement(view, language, claim, pair);
+    let (Some(means), Some(second)) = (pair.means, pair.place.second) else { return measured };
+    let values = context! {
+        name => view.name(language, pair.place.scenario, pair.place.first),
+        other => view.name(language, pair.place.scenario, second),
+        noun => wording::noun(language, &pair.measure),
+        means => means.is_normal().then(|| figures::number(means)),
+    };
+    format!("{measured} {}", language.say("claim.overruled", values))
+}
+
+fn measurement(view: &View, language: &Language, claim: &ClaimSummary, pair: &PairSummary) -> String {
     let place = pair.place;
     let values = context! {
         name => view.name(language, place.scenario, place.first),
@@ -48,7 +60,7 @@ fn finding(view: &View, language: &Language, pair: &PairSummary) -> Value {
         (None, Some(second)) => {
             let cases = [pair.place.first, second];
             let names = cases.map(|case| view.name(language, scenario, case));
-            wording::clause(view, language, measure, names, Some((scenario, cases)))
+            wording::clause_with_figures(view, language, measure, names, Some((scenario, cases)))
         }
         _ => wording::level(view, language, measure, scenario, lacking.unwrap_or(pair.place.first)),
     }
@@ -63,7 +75,7 @@ fn needed(language: &Language, test: ClaimTest, pair: &PairSummary) -> Value {
         ClaimTest::Same { within } => ("claim.needs-same", context! { within => percent(within) }),
         ClaimTest::Lower { by } if by > 1.0 => ("by-measure.needs-below", context! { limit => percent(by.recip()) }),
         ClaimTest::Lower { by } => {
-            ("by-measure.needs-below", context! { limit => format!("{}×", figures::number(by.recip())) })
+            ("by-measure.needs-below", context! { limit => format!("{}×", figures::chosen((1e3 / by).round() / 1e3)) })
         }
         ClaimTest::Below { limit } => {
             ("by-measure.needs-below", context! { limit => wording::value(&pair.measure, limit) })

@@ -99,6 +99,28 @@ pub fn single(view: &View, language: &Language, scenario: usize, case: usize) ->
 
 /// A clause about two cases, for a measure other than speed. It is true whatever the verdict, and without one.
 pub fn clause(view: &View, language: &Language, measure: &Measure, names: [Value; 2], pair: Option<Pair>) -> Value {
+    compared(view, language, measure, names, pair, "same")
+}
+
+/// A [`clause`] that gives the ratio of a tie too, since a claim's bound may lie inside the margin.
+pub fn clause_with_figures(
+    view: &View,
+    language: &Language,
+    measure: &Measure,
+    names: [Value; 2],
+    pair: Option<Pair>,
+) -> Value {
+    compared(view, language, measure, names, pair, "differs")
+}
+
+fn compared(
+    view: &View,
+    language: &Language,
+    measure: &Measure,
+    names: [Value; 2],
+    pair: Option<Pair>,
+    key_of_tie: &str,
+) -> Value {
     let relation = pair.and_then(|(scenario, [case, other])| view.summary.relation(scenario, measure, case, other));
     let figure = |side: usize| {
         let (scenario, cases) = pair?;
@@ -107,7 +129,7 @@ pub fn clause(view: &View, language: &Language, measure: &Measure, names: [Value
     let key = match relation {
         None if figure(0).is_none() || figure(1).is_none() => "unmeasured",
         None => "values",
-        Some(Relation { verdict: Side::Same, .. }) => "same",
+        Some(Relation { verdict: Side::Same, .. }) => key_of_tie,
         Some(relation) if !has_factor(&relation) => "values",
         Some(Relation { low: None, .. }) => "too-few",
         Some(Relation { verdict: Side::Inconclusive, means: None, low: Some(low), high: Some(high), .. })

@@ -151,3 +151,20 @@ fn an_absolute_change_gets_a_verdict_only_from_several_runs_on_each_side() {
     assert_eq!(verdict(&sides(&[1.0, 1.001, 0.999], &[1.0, 1.002, 0.999])), "same");
     assert_eq!(verdict(&sides(&[1.0, 1.01], &[2.0, 2.02, 1.98])), json!(null));
 }
+
+#[test]
+fn a_run_whose_arm_failed_borrows_no_figure_and_has_no_leader() {
+    let mut broken = duel(20.0, 10.0);
+    end_case(&mut broken, 0, 1, Status::Failed, "it crashed");
+    let text = squeezed(&Shelf::of([duel(20.0, 10.0), duel(30.0, 10.0), broken]).compare(&[]));
+    assert_says(&text, "inconclusive in #1 at 2.00×");
+    assert_says(&text, "; inconclusive in #3");
+    assert_says(&text, "b b not compared");
+}
+
+#[test]
+fn an_unfinished_run_does_not_pass_for_unchanged() {
+    let mut unfinished = duel(30.0, 10.0);
+    unfinished.endings.clear();
+    Shelf::of([duel(30.0, 10.0), unfinished]).labrun(&["compare", "evidence/scan", "--require-unchanged"], 1);
+}

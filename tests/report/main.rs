@@ -1,6 +1,7 @@
 //! Summaries, reports and posts, from records whose samples are scripted rather than measured.
 
 mod charts;
+mod claims;
 mod command;
 mod editing;
 mod engines;

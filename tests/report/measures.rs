@@ -69,7 +69,7 @@ fn two_arms(top: &str, arm: &str, rest: &str) -> String {
 fn written(measure: &Measure, value: f64) -> String {
     match measure.unit() {
         Quantity::Seconds => format!("'{}ns'", (value * 1e9).round()),
-        Quantity::Bytes => format!("{}", value.round()),
+        Quantity::Bytes => format!("'{}B'", value.round()),
         Quantity::BytesPerSecond => format!("'{}B/s'", value.round()),
         Quantity::PerSecond | Quantity::Number => format!("{value}"),
     }

@@ -13,6 +13,7 @@ mod file_systems;
 mod fio;
 mod fixtures;
 mod functions;
+mod gate;
 mod guest;
 mod measures;
 mod own_code;

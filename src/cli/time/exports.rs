@@ -75,9 +75,7 @@ impl Exports {
         let schema = if self.export_schema == 1 { Schema::One } else { Schema::Two };
         let deliver = |path: &Option<PathBuf>, text: String| match path {
             Some(path) if is_standard_output(path) => print::out(text),
-            Some(path) if std::env::var_os("GITHUB_STEP_SUMMARY").is_some_and(|summary| summary == *path) => {
-                print::to_file(path, &text)
-            }
+            Some(path) if print::is_job_summary(path) => print::to_file(path, &text),
             Some(path) => std::fs::write(path, text).with_context(|| format!("cannot write {}", path.display())),
             None => Ok(()),
         };

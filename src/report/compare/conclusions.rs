@@ -64,11 +64,17 @@ impl Words<'_> {
     /// `holds in #1 ext4: 2.31× [2.20, 2.44]; refuted in #2 xfs: 1.52× [1.41, 1.60]`, by each run's deciding pair.
     pub fn claim_verdicts(&self, claim: &ClaimRow) -> String {
         let deciding = |run: usize| self.claim_ground(claim, run);
-        let item = |(verdict, runs): (Option<ClaimVerdict>, Vec<usize>)| match verdict {
+        // Runs without a figure are listed apart, or they would seem to share those of the others.
+        let verdicts = claim
+            .verdicts
+            .iter()
+            .enumerate()
+            .map(|(run, verdict)| Some((*verdict, verdict.is_some() && deciding(run).is_some())));
+        let item = |((verdict, _), runs): ((Option<ClaimVerdict>, bool), Vec<usize>)| match verdict {
             Some(verdict) => self.verdict_in(self.language.word(&format!("claim.{verdict}")), &runs, &deciding),
             None => self.verdict_in(self.word("untested"), &runs, &|_| None),
         };
-        Vec::from_iter(by_value(claim.verdicts.iter().copied().map(Some)).into_iter().map(item)).join("; ")
+        Vec::from_iter(by_value(verdicts).into_iter().map(item)).join("; ")
     }
 
     fn claim_ground(&self, claim: &ClaimRow, run: usize) -> Option<Ground> {
@@ -169,6 +175,7 @@ impl Words<'_> {
             let names = row.cases.iter().filter(|case| best.contains(&case.id)).map(|case| self.case_name(case));
             match timed.count() {
                 _ if best.is_empty() => self.language.word("missing.unmeasured"),
+                1 => self.word("outcome.not-compared"),
                 timed if timed == best.len() && timed > 1 => self.word("no-winner"),
                 _ => self.language.list(names).to_string(),
             }

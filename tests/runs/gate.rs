@@ -1,0 +1,39 @@
+//! Ways in which a gate on two builds could pass, or wait, for the wrong reason.
+
+use crate::workspace::Workspace;
+use std::time::Instant;
+
+#[test]
+fn a_limit_or_a_key_that_could_mean_something_else_is_refused() {
+    let check = |claim: &str| {
+        let arms = "timer = 'self'\n[arms]\nold = { command = 'true' }\nnew = { command = 'true' }";
+        let metrics = "[metrics]\nfreed = { unit = 'MiB' }\nheap = { unit = 'bytes' }";
+        Workspace::with_lab(&format!("{arms}\n{metrics}\n[[claims]]\n{claim}")).labrun(&["check", "lab.toml"])
+    };
+    check("measure = 'freed'\ncase = 'new'\nabove = 500").exits(2).says("`freed` is a size");
+    check("measure = 'freed'\ncase = 'new'\nabove = '500MiB'").exits(0);
+    check("measure = 'heap'\ncase = 'new'\nbelow = 500").exits(0);
+    check("slower = 'new'\nthan = 'old'").exits(2).says("name the other side as `faster`");
+}
+
+#[test]
+fn a_listed_status_is_doubted_where_only_one_build_gives_it() {
+    let warns = |old: &str| {
+        let arms = format!("[arms]\nold = {{ command = '{old}' }}\nnew = {{ command = 'false' }}");
+        let ran = Workspace::with_lab(&format!("rounds = 2\nexit_codes = [0, 1]\n{arms}")).labrun(&["lab.toml"]);
+        ran.exits(0).stdout.contains("exited with an error status")
+    };
+    assert_eq!([warns("true"), warns("false")], [true, false]);
+}
+
+#[test]
+fn a_command_that_never_gets_its_cue_is_not_waited_for() {
+    let arms = "[arms]\ncat = { command = 'head -c {n} {file}', params = { n = [1, 2, 3, 4, 5, 6, 7, 8] } }";
+    let space = Workspace::with_lab(&format!("cache = 'cold'\n[fixtures]\ndata = {{ size = '4KiB' }}\n{arms}"));
+    let memory = tempfile::tempdir_in("/dev/shm").unwrap();
+    let started = Instant::now();
+    let ran = space.labrun(&["lab.toml", "--json", "--scratch", memory.path().to_str().unwrap()]).exits(1);
+    ran.ended("cat n=8", "unsupported", "cannot be made cold");
+    // Each of the eight would otherwise use up its five seconds of grace.
+    assert!(started.elapsed().as_secs() < 35);
+}
