@@ -115,3 +115,13 @@ fn unrelated_labs_are_refused_with_the_reason_and_a_renamed_lab_is_not() {
     assert_says(&against(2, 2).stderr, "no case in common: one has `a`, `b` on `data`, and one has `x` on `data`");
     assert_says(&squeezed(&against(3, 0).stdout), "Lab scan renamed");
 }
+
+#[test]
+fn a_run_that_did_not_find_its_program_is_not_of_the_setup_that_did() {
+    let run = || script("[arms]\nnew = { command = './new --quick' }").timed(|_, _| 10.0);
+    let mut built = run();
+    built.header.programs.insert("./new".into(), "a".repeat(64));
+    let found = Shelf::of([built, run()]).json();
+    assert_eq!(found["differences"][0]["values"], json!(["aaaaaaaaaaaa", ""]));
+    assert_eq!(each(&found["runs"], "setup"), json!([0, 1]));
+}

@@ -56,9 +56,11 @@ pub fn find(runs: &[Run], aligned: &[Aligned]) -> Vec<Difference> {
     let mut facts = Facts { all: Vec::new(), places: HashMap::new(), runs: runs.len() };
     let versions = runs.iter().flat_map(|run| &run.record.header.versions);
     let packages = distinct(versions.filter(|version| version.imported).map(|version| &version.command));
+    let hashed = distinct(runs.iter().flat_map(|run| run.record.header.programs.keys()));
     for (index, run) in runs.iter().enumerate() {
         let mut note = |subject, fact, of: Option<&str>, value| facts.values(subject, fact, of)[index] = Some(value);
         machine(run, &mut note);
+        missing_programs(run, &hashed, &mut note);
         programs(run, &packages, &mut note);
         lab(run, &mut note);
     }
@@ -114,6 +116,17 @@ fn machine(run: &Run, note: Note) {
     }
     note(Subject::Labrun, "labrun", None, header.labrun.clone());
     note(Subject::Labrun, "build", None, if header.debug_build { "debug" } else { "release" }.into());
+}
+
+/// `hashed` are the programs that any run found. One that is the command of an arm here, and has no hash, was not there.
+fn missing_programs(run: &Run, hashed: &[&String], note: Note) {
+    let header = &run.record.header;
+    let commands = || run.experiment().cases().filter_map(|case| case.settings.command());
+    for name in hashed.iter().filter(|name| header.format > 1 && !header.programs.contains_key(**name)) {
+        if commands().any(|arm| arm.command.split_whitespace().next() == Some(name.as_str())) {
+            note(Subject::Programs, "program", Some(name), String::new());
+        }
+    }
 }
 
 /// `packages` are those that any run imported. A run that could have recorded one, and did not, went without it.
