@@ -1,7 +1,7 @@
 //! How numbers are printed: three significant figures, one unit a column, and intervals rounded outward.
 
 use crate::analysis::Ratio;
-use crate::model::Quantity;
+use crate::model::{Observed, Quantity};
 use crate::stats::Interval;
 use crate::units::{GIB, KIB, MIB, significant};
 
@@ -11,6 +11,9 @@ pub struct Unit {
     pub name: &'static str,
     pub size: f64,
 }
+
+/// Beside a figure, a smaller error would pass for its whole uncertainty. Its interval has it.
+const NEGLIGIBLE_ERROR: f64 = 0.05;
 
 const TIMES: [(&str, f64); 4] = [("s", 1.0), ("ms", 1e-3), ("µs", 1e-6), ("ns", 1e-9)];
 const SIZES: [(&str, f64); 4] = [("GiB", GIB as f64), ("MiB", MIB as f64), ("KiB", KIB as f64), ("B", 1.0)];
@@ -63,6 +66,16 @@ impl Unit {
     pub fn after(self, number: String) -> String {
         let space = if self.name.starts_with(char::is_alphabetic) { " " } else { "" };
         format!("{number}{space}{}", self.name)
+    }
+
+    /// `< 512` or `0.801 ± 0.5`, where the error of a counter matters to its figure.
+    pub fn coarse(self, observed: &Observed) -> Option<String> {
+        let (value, error) = (observed.value() / self.size, observed.error() / self.size);
+        if observed.is_unresolved() {
+            Some(format!("< {}", at_most(value + error)))
+        } else {
+            (error > value.abs() * NEGLIGIBLE_ERROR).then(|| format!("{} ± {}", number(value), at_most(error)))
+        }
     }
 
     /// As [`outward`], in this unit.
@@ -137,15 +150,28 @@ pub fn outward(interval: Interval) -> (String, String) {
     if interval.low == interval.high && interval.low.is_finite() {
         return (number(interval.low), number(interval.high));
     }
-    let rounded = |value: f64, round: fn(f64) -> f64| {
-        if !value.is_normal() {
-            return if value == f64::INFINITY { "∞".into() } else { number(value) };
-        }
-        let step = 10f64.powf(value.abs().log10().floor() - 2.0);
-        // A quotient that is whole but for floating-point error stays where it is.
-        number(round((value / step * 1e9).round() / 1e9) * step)
-    };
     (rounded(interval.low, f64::floor), rounded(interval.high, f64::ceil))
+}
+
+/// To three figures, by `round`.
+fn rounded(value: f64, round: fn(f64) -> f64) -> String {
+    if !value.is_normal() {
+        return if value == f64::INFINITY { "∞".into() } else { number(value) };
+    }
+    let step = 10f64.powf(value.abs().log10().floor() - 2.0);
+    // A quotient that is whole but for floating-point error stays where it is.
+    number(round((value / step * 1e9).round() / 1e9) * step)
+}
+
+/// The most that something can be, never rounded to less.
+pub fn at_most(value: f64) -> String {
+    let number = rounded(value, f64::ceil);
+    if number.contains('.') { number.trim_end_matches('0').trim_end_matches('.').to_owned() } else { number }
+}
+
+/// A ratio that is known only to be this far from 1, or farther: `≥ 21.7×`, `≤ 0.28×`.
+pub fn bound(ratio: f64) -> String {
+    if ratio < 1.0 { format!("≤ {}×", at_most(ratio)) } else { format!("≥ {}×", rounded(ratio, f64::floor)) }
 }
 
 /// `13.0× [12.4, 13.7]`.

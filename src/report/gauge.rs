@@ -16,7 +16,7 @@ pub struct Gauge {
 
 impl Gauge {
     pub fn new<'a>(measure: &Measure, cases: impl IntoIterator<Item = &'a CaseSummary>) -> Gauge {
-        let values = cases.into_iter().filter_map(|case| case.measures.value(measure));
+        let values = cases.into_iter().filter_map(|case| case.measures.get(measure).ok()).map(wording::magnitude);
         Gauge { measure: measure.clone(), unit: Unit::of(measure.unit(), values) }
     }
 
@@ -69,14 +69,12 @@ impl Gauge {
     }
 
     /// The number alone. A count is given in full, and so is a size that three figures would round to another.
-    /// Where its counter has a known error, that comes with it.
     pub fn number(&self, case: &CaseSummary) -> Option<String> {
         let value = self.value(case)?;
-        let observed = case.measures.get(&self.measure).ok()?.observed();
-        let error = observed.error() / self.unit.size;
+        if let Some(coarse) = self.unit.coarse(case.measures.get(&self.measure).ok()?.observed()) {
+            return Some(coarse);
+        }
         Some(match self.measure.unit() {
-            _ if observed.is_unresolved() => format!("< {}", figures::number(value + error)),
-            _ if error > 0.0 => format!("{} ± {}", figures::number(value), figures::number(error)),
             Quantity::Number => figures::exact(value),
             Quantity::Bytes if value >= 1000.0 || self.unit.size == 1.0 => figures::exact(value.round()),
             _ => figures::number(value),
@@ -85,7 +83,8 @@ impl Gauge {
 
     /// The length of a bar, as a share of the longest among `cases`. The better case always has the longer bar.
     pub fn merit<'a>(&self, case: &CaseSummary, cases: impl Iterator<Item = &'a CaseSummary>) -> Option<f64> {
-        let (value, values) = (self.value(case)?, cases.filter_map(|case| self.value(case)));
+        let magnitude = |case: &CaseSummary| case.measures.get(&self.measure).ok().map(wording::magnitude);
+        let (value, values) = (magnitude(case)?, cases.filter_map(magnitude));
         let (part, whole) = match self.measure.better() {
             Some(Better::Lower) => (values.fold(value, f64::min), value),
             _ => (value, values.fold(value, f64::max)),

@@ -5,20 +5,20 @@ use super::language::Language;
 use super::view::View;
 use super::{figures, text};
 use crate::analysis::{Caveat, CaveatKind};
-use crate::model::Section;
 use crate::units::Bytes;
 use minijinja::context;
 use std::collections::HashSet;
 
-/// The gravest first, less any that is about a table which the author has hidden.
+/// The gravest first, less the one that is about a column and not about the result.
 pub fn all(view: &View, language: &Language) -> Vec<String> {
-    let is_moot = |kind| kind == CaveatKind::KernelCallCount && view.words.hide.contains(&Section::Costs);
-    view.summary
-        .caveats
-        .iter()
-        .filter(|found| !is_moot(found.kind))
-        .map(|found| caveat(view, language, found))
-        .collect()
+    let of_result = view.summary.caveats.iter().filter(|found| found.kind != CaveatKind::KernelCallCount);
+    of_result.map(|found| caveat(view, language, found)).collect()
+}
+
+/// It goes with the table that has those counts.
+pub fn of_call_counts(view: &View, language: &Language) -> Option<String> {
+    let found = view.summary.caveats.iter().find(|found| found.kind == CaveatKind::KernelCallCount)?;
+    Some(caveat(view, language, found))
 }
 
 pub fn caveat(view: &View, language: &Language, caveat: &Caveat) -> String {

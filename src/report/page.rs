@@ -83,6 +83,7 @@ fn scenarios(writeup: &Writeup) -> Value {
             uses => context! {
                 maps => view.scenarios()[index].fixture.is_some() && settings().any(|settings| settings.method() == Some(Method::Mmap) || settings.is_own_code()),
                 python => settings().any(|settings| settings.function().is_some()),
+                calls => limits::of_call_counts(view, &view.markdown).map(Value::from_safe_string),
                 commands => settings().any(|settings| settings.command().is_some()),
             },
             id => &view.scenarios()[index].id,
@@ -127,7 +128,7 @@ fn scenarios(writeup: &Writeup) -> Value {
     }
 }
 
-/// A sentence on what limited the scenario's cases. Empty where nothing is known of that.
+/// A sentence on what limited the scenario's cases. Empty where nothing is known of that, or all of them just compute.
 fn time_spent(view: &View, scenario: usize) -> Value {
     let (language, outcome) = (&view.markdown, &view.summary.scenarios[scenario]);
     let mut groups: BTreeMap<Limit, Vec<usize>> = BTreeMap::new();
@@ -143,7 +144,9 @@ fn time_spent(view: &View, scenario: usize) -> Value {
             cause => language.phrase(&format!("limit.{limit}"), context! {}),
         }
     };
-    match groups.is_empty() {
+    let only_computes =
+        groups.keys().all(|limit| matches!(limit, Limit::UserCpu | Limit::Cpu)) && !view.does_io(scenario);
+    match groups.is_empty() || only_computes {
         true => Value::from(""),
         false => {
             language.phrase("limit.sentence", context! { groups => groups.iter().map(describe).collect::<Value>() })
@@ -165,7 +168,7 @@ fn conditions(view: &View) -> Option<Value> {
         cores => host.cores,
         virtual => host.virtual_machine.is_some() || host.wsl,
         kernel => &host.kernel,
-        file_system => view.file_systems(view.lead),
+        file_system => (0..view.scenarios().len()).any(|index| view.does_io(index)).then(|| view.file_systems(view.lead)),
         date => view.header.started.strftime("%Y-%m-%d").to_string(),
     };
     let said = [view.markdown.say("conditions", values)].into_iter().chain(workload::targets(view, &view.markdown));
@@ -232,7 +235,13 @@ fn checks(view: &View) -> Vec<String> {
     said.extend(workload::stalls(view, language));
     let timed = || view.summary.scenarios.iter().filter(|outcome| !outcome.ranking.is_empty());
     let stopped = |by| timed().filter(|outcome| outcome.stopped_by == Some(by)).count();
+    let rested = timed().flat_map(|outcome| {
+        let samples = outcome.ranking.iter().map(|case| outcome.cases[*case].samples);
+        // An interrupted round leaves some cases one short.
+        samples.filter(|samples| samples + 1 < outcome.rounds as usize)
+    });
     let values = context! {
+        fewest => rested.min(),
         least => timed().map(|outcome| outcome.rounds).min(),
         most => timed().map(|outcome| outcome.rounds).max(),
         scenarios => timed().count(),

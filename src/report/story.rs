@@ -153,7 +153,9 @@ fn edge(view: &View, language: &Language, ends: [usize; 2]) -> Value {
         let other = outcome.cases.iter().position(|case| case.id == view.case(view.lead, rival).id)?;
         let ratio = view.summary.ratio(scenario, outcome.winner?, other).filter(|ratio| ratio.estimate.is_normal())?;
         let pair = Some((scenario, [outcome.winner?, other]));
-        Some((ratio.interval()?, ratio_values(view, language, &outcome.measure, pair, Some(ratio))))
+        // With no upper end, the ratio is only a bound.
+        let interval = ratio.interval().filter(|interval| interval.high.is_finite())?;
+        Some((interval, ratio_values(view, language, &outcome.measure, pair, Some(ratio))))
     };
     let differing = at(ends[0]).zip(at(ends[1])).filter(|((a, _), (b, _))| a.high < b.low || b.high < a.low);
     let (low_end, high_end) = differing.map(|((_, low), (_, high))| (low, high)).unzip();

@@ -6,7 +6,7 @@ use super::screen::Screen;
 use super::view::View;
 use super::why;
 use super::{answer, findings, limits, story, table, text, workload};
-use crate::analysis::{CaseStatus, CaveatKind, ClaimVerdict, Summary};
+use crate::analysis::{CaseStatus, ClaimVerdict, Summary};
 use crate::model::Check;
 use crate::record::Record;
 use console::Style;
@@ -96,12 +96,11 @@ impl Terminal<'_> {
         if let count @ 1.. = findings::discarded(view) {
             self.screen.mark("!", doubt.clone(), &language.say("check.discarded", context! { count }));
         }
-        // The terminal shows no count of calls to be wary of.
-        let caveats = || view.summary.caveats.iter().filter(|caveat| caveat.kind != CaveatKind::KernelCallCount);
-        for caveat in caveats().take(MOST_CAVEATS) {
-            self.screen.mark("!", doubt.clone(), &limits::caveat(view, language, caveat));
+        let caveats = limits::all(view, language);
+        for caveat in caveats.iter().take(MOST_CAVEATS) {
+            self.screen.mark("!", doubt.clone(), caveat);
         }
-        if let count @ 1.. = caveats().count().saturating_sub(MOST_CAVEATS) {
+        if let count @ 1.. = caveats.len().saturating_sub(MOST_CAVEATS) {
             self.screen.indented([language.say("opening.more-limits", context! { count })]);
         }
     }

@@ -164,6 +164,20 @@ impl View {
         self.scenarios().get(scenario).is_some_and(|plan| plan.cases.iter().all(|case| case.settings.direct))
     }
 
+    /// False for a scenario of functions that have no fixture, and were seen to read and write nothing.
+    pub fn does_io(&self, scenario: usize) -> bool {
+        let Some(plan) = self.scenarios().get(scenario) else { return true };
+        let moves_data = |case: &CaseSummary| case.io_calls > Some(0) || case.reads_from_storage();
+        plan.fixture.is_some()
+            || plan.cases.iter().any(|case| case.settings.function().is_none())
+            || self.summary.scenarios[scenario].cases.iter().any(moves_data)
+    }
+
+    /// The lab ranks by it, shows it or makes a claim about it.
+    pub fn names_measure(&self, measure: &Measure) -> bool {
+        self.summary.named_measures.contains(measure)
+    }
+
     pub fn name(&self, language: &Language, scenario: usize, case: usize) -> Value {
         language.name(&self.label(scenario, case))
     }

@@ -4,7 +4,7 @@ use super::doubts::{Pair, doubts_by};
 use super::figures::{self, Unit};
 use super::language::Language;
 use super::view::View;
-use crate::analysis::{Figure, Relation};
+use crate::analysis::{CaseSummary, Figure, Relation};
 use crate::model::{Better, CallKind, Measure, Missing, Quantity};
 use crate::stats::Side;
 use minijinja::{Value, context};
@@ -41,9 +41,35 @@ pub fn value(measure: &Measure, value: f64) -> String {
     }
 }
 
+/// A case's figure with its unit, and no finer than its counter can tell: `< 512 KiB`.
+pub fn figure(measure: &Measure, figure: &Figure) -> String {
+    let unit = Unit::of(measure.unit(), [magnitude(figure)]);
+    unit.coarse(figure.observed()).map_or_else(|| value(measure, figure.value), |number| unit.after(number))
+}
+
+/// As [`figure`], if the case has one.
+pub fn figure_of(measure: &Measure, case: &CaseSummary) -> Option<String> {
+    Some(figure(measure, case.measures.get(measure).ok()?))
+}
+
+/// Its value or, where its counter cannot tell that from zero, the most that it can be.
+pub fn magnitude(figure: &Figure) -> f64 {
+    let observed = figure.observed();
+    if observed.is_unresolved() { figure.value + observed.error() } else { figure.value }
+}
+
+/// One of the two figures is only a bound, and so is their ratio.
+pub fn is_bound(view: &View, measure: &Measure, (scenario, cases): Pair) -> bool {
+    cases.into_iter().any(|case| is_unresolved(measure, view.case(scenario, case)))
+}
+
+pub fn is_unresolved(measure: &Measure, case: &CaseSummary) -> bool {
+    case.measures.get(measure).is_ok_and(|figure| figure.observed().is_unresolved())
+}
+
 /// The ends of a figure's interval, with their unit.
 pub fn ends(measure: &Measure, figure: &Figure) -> Option<(String, String)> {
-    let unit = Unit::of(measure.unit(), [figure.value]);
+    let unit = Unit::of(measure.unit(), [magnitude(figure)]);
     let (low, high) = unit.outward(figure.interval()?);
     Some((unit.after(low), unit.after(high)))
 }
@@ -58,7 +84,7 @@ pub fn winner(view: &View, language: &Language, scenario: usize, cases: [usize; 
     let (measure, pair) = (view.measure(scenario), Some((scenario, cases)));
     let relation = view.summary.relation(scenario, measure, cases[0], cases[1]);
     let [name, other] = cases.map(|case| view.name(language, scenario, case));
-    let figure = |case: usize| view.case(scenario, case).measures.value(measure).map(|it| value(measure, it));
+    let figure = |case: usize| figure_of(measure, view.case(scenario, case));
     let about = context! {
         name,
         other,
@@ -78,7 +104,7 @@ pub fn level(view: &View, language: &Language, measure: &Measure, scenario: usiz
         Ok(figure) => {
             let (low, high) = ends(measure, figure).unzip();
             let found =
-                context! { name, value => value(measure, figure.value), low, high, unchecked => case.owes_an_answer };
+                context! { name, value => self::figure(measure, figure), low, high, unchecked => case.owes_an_answer };
             language.phrase("by-measure.level", context! { ..found, ..about })
         }
         Err(lack) => {
@@ -124,13 +150,15 @@ fn compared(
     let relation = pair.and_then(|(scenario, [case, other])| view.summary.relation(scenario, measure, case, other));
     let figure = |side: usize| {
         let (scenario, cases) = pair?;
-        Some(value(measure, view.case(scenario, cases[side]).measures.value(measure)?))
+        figure_of(measure, view.case(scenario, cases[side]))
     };
+    let is_bound = pair.is_some_and(|pair| is_bound(view, measure, pair));
     let key = match relation {
         None if figure(0).is_none() || figure(1).is_none() => "unmeasured",
         None => "values",
         Some(Relation { verdict: Side::Same, .. }) => key_of_tie,
-        Some(relation) if !has_factor(&relation) => "values",
+        Some(Relation { verdict: Side::Lower | Side::Higher, .. }) if is_bound => "differs",
+        Some(relation) if is_bound || !has_factor(&relation) => "values",
         Some(Relation { low: None, .. }) => "too-few",
         Some(Relation { verdict: Side::Inconclusive, means: None, low: Some(low), high: Some(high), .. })
             if low > 1.0 || high < 1.0 =>
@@ -165,8 +193,9 @@ fn factor(
     let unit = if is_part { Unit { name: "%", size: 0.01 } } else { Unit { name: "", size: 1.0 } };
     let ends = relation.and_then(|relation| relation.interval()).map(|interval| unit.outward(interval));
     let (low, high) = ends.map(|(low, high)| (low + unit.name, high + unit.name)).unzip();
+    let is_bound = pair.is_some_and(|pair| is_bound(view, measure, pair));
     let ratio = relation.map(|relation| unit.number(relation.estimate) + unit.name);
     let means = relation.and_then(|relation| relation.means).map(figures::number);
     let is_lower = relation.is_some_and(|relation| relation.estimate < 1.0);
-    context! { ratio, means, is_lower, low, high, is_part, doubts, margin => format!("{}%", figures::chosen(view.summary.margin * 100.0)) }
+    context! { ratio, means, is_bound, is_lower, low, high, is_part, doubts, margin => format!("{}%", figures::chosen(view.summary.margin * 100.0)) }
 }

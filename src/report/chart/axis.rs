@@ -92,7 +92,7 @@ impl Axis {
     }
 
     pub fn covers(&self, value: f64) -> bool {
-        value <= self.high
+        (self.low..=self.high).contains(&value)
     }
 
     /// The pixel of `value`, between those of the axis's ends.

@@ -193,7 +193,8 @@ impl Canvas<'_> {
     }
 
     /// A level interval with a tick at each end.
-    pub fn whisker(&self, low: i32, high: i32, y: i32, colour: RGBColor) {
-        self.line([(low, y - 4), (low, y + 4), (low, y), (high, y), (high, y - 4), (high, y + 4)], colour, 1);
+    /// The bar across the end of a whisker.
+    pub fn cap(&self, (x, y): (i32, i32), colour: RGBColor) {
+        self.line([(x, y - 4), (x, y + 4)], colour, 1);
     }
 }

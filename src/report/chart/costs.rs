@@ -4,7 +4,9 @@ use super::axis::Axis;
 use super::canvas::{GRID, Heading, MUTED, tint};
 use super::rows::{Mark, Row, RowChart};
 use super::{Chart, Kind, Subject};
+use crate::model::Measure;
 use crate::report::figures::{self, Unit};
+use crate::report::wording;
 use crate::units::MIB;
 use minijinja::context;
 use plotters::style::RGBColor;
@@ -75,7 +77,8 @@ pub fn memory(subject: &Subject) -> Option<Chart> {
         let colour = subject.colour(*case);
         let mut marks = vec![Mark::Bar { from: 0.0, to: peak / unit.size, colour: tint(colour, 0.35) }];
         marks.extend(subject.case(*case).anon_bytes.map(|anon| Mark::Core { to: anon.0 as f64 / unit.size, colour }));
-        Row::Item { label: subject.label(*case), value: crate::units::Bytes(*peak as u64).rounded(), marks }
+        let value = wording::figure_of(&Measure::Memory, subject.case(*case));
+        Row::Item { label: subject.label(*case), value: value.unwrap_or_default(), marks }
     };
     let split = peaks.iter().filter(|(case, _)| subject.case(*case).anon_bytes.is_some()).count();
     let heading = subject.heading(Kind::Memory, context! { anonymous => split > 0, all => split == peaks.len() });

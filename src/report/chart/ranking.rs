@@ -57,13 +57,16 @@ pub fn ranking(subject: &Subject) -> Option<Chart> {
     let dots = MOST_DOTS.checked_div(placed.len())?;
     let farthest = placed.iter().flat_map(|case| case.samples.last().copied()).fold(f64::MIN, f64::max);
     let typical = || placed.iter().map(|case| case.typical);
-    let reach = farthest.min(typical().fold(0.0, f64::max) * FARTHEST_SAMPLE);
+    let ends = placed.iter().filter_map(|case| case.interval).map(|(a, b)| a.max(b));
+    let reach = ends.fold(farthest, f64::max).min(typical().fold(0.0, f64::max) * FARTHEST_SAMPLE);
+    let bounds = subject.summaries().filter_map(|case| case.measures.get(&gauge.measure).ok());
+    let bounds = bounds.map(|figure| wording::magnitude(figure) / gauge.unit.size);
     let axis = match gauge.measure {
         Measure::Time => {
             let shares = [0.0, 0.25, 0.5, 0.75, 1.0, 1.25, 1.5];
             Axis::from_zero(subject.word("relative.axis"), [reach]).marked(shares, figures::percent)
         }
-        _ => Axis::from_zero(subject.axis_title(&gauge, subject.summaries()), typical().chain([reach])),
+        _ => Axis::from_zero(subject.axis_title(&gauge, subject.summaries()), bounds.chain([reach])),
     };
     let values = context! {
         thinned => placed.iter().any(|case| case.samples.len() > dots),
@@ -94,7 +97,7 @@ fn row(subject: &Subject, gauge: &Gauge, placed: &Placed, dots: usize) -> Row {
         marks.reverse();
     }
     marks.extend(placed.interval.map(|(low, high)| Mark::Interval { low, high }));
-    let value = case.measures.value(&gauge.measure).map(|value| wording::value(&gauge.measure, value));
+    let value = wording::figure_of(&gauge.measure, case);
     Row::Item { label: subject.label(placed.case), value: value.unwrap_or_default(), marks }
 }
 
@@ -115,11 +118,12 @@ pub fn ratios(subject: &Subject) -> Option<Chart> {
         }
         for (case, (estimate, interval)) in ratios {
             extent.extend(interval.into_iter().flat_map(|ends| [ends.low, ends.high]).chain([estimate]));
+            let is_bound = wording::is_bound(view, measure, (scenario, [case, view.scenarios()[scenario].baseline]));
             let mut marks = vec![Mark::Point { at: estimate, colour: subject.colour(case) }];
             marks.extend(interval.map(|interval| Mark::Interval { low: interval.low, high: interval.high }));
             rows.push(Row::Item {
                 label: subject.label(case),
-                value: format!("{}×", figures::number(estimate)),
+                value: if is_bound { figures::bound(estimate) } else { format!("{}×", figures::number(estimate)) },
                 marks,
             });
         }

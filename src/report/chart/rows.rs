@@ -126,7 +126,13 @@ impl RowChart {
         match mark {
             Mark::Bar { from, to, colour } => canvas.rectangle((x(from), y - half), (x(to), y + half), *colour),
             Mark::Core { to, colour } => canvas.rectangle((ends.0, y - half / 2), (x(to), y + half / 2), *colour),
-            Mark::Interval { low, high } => canvas.whisker(x(low), x(high), y, INK),
+            Mark::Interval { low, high } => {
+                canvas.line([(x(low), y), (x(high), y)], INK, 1);
+                // An interval that the axis cuts off must not seem to end there.
+                for end in [low, high].into_iter().filter(|end| self.axis.covers(**end)) {
+                    canvas.cap((x(end), y), INK);
+                }
+            }
             Mark::Point { at, colour } => canvas.dot((x(at), y), 5, *colour),
             Mark::Samples { values, colour } => {
                 // Scattered up and down, so that equal values do not hide each other.

@@ -33,7 +33,8 @@ impl Ground {
     /// `None` against zero, where there is no factor to give.
     fn of_ratio(value: f64, interval: Option<Interval>, doubts: Vec<String>) -> Option<Ground> {
         let full = super::figures::factor(value, interval)?;
-        Some(Ground { value, brief: figures::number(value) + "×", full, is_ratio: true, doubts })
+        let brief = full.split(" [").next()?.to_owned();
+        Some(Ground { value, brief, full, is_ratio: true, doubts })
     }
 }
 
@@ -83,7 +84,7 @@ impl Words<'_> {
         let (place, measure) = (pair.place, &pair.measure);
         let Some(second) = place.second else {
             let figure = view.case(place.scenario, place.first).measures.get(measure).ok()?;
-            let brief = wording::value(measure, figure.value);
+            let brief = wording::figure(measure, figure);
             let full = match wording::ends(measure, figure) {
                 Some((low, high)) => format!("{brief} [{low}, {high}]"),
                 None => brief.clone(),

@@ -51,6 +51,9 @@ impl Words<'_> {
             if values.is_empty() {
                 return self.lack(case, group);
             }
+            if let Some(most) = self.bound(case, group, measure) {
+                return self.counted(&format!("< {}", figures::at_most(most)), values.len(), group);
+            }
             let figure = self.counted(&of_group(&values, "", group), values.len(), group);
             match self.change(case, group, measure) {
                 Some(change) => format!("{figure}  {change}"),
@@ -62,6 +65,15 @@ impl Words<'_> {
     /// The median of each run in the group that has one.
     pub fn values(&self, case: &CaseRow, group: &Group, measure: &Gauge) -> Vec<f64> {
         group.runs.iter().filter_map(|run| measure.value(self.scene.result(case, *run)?)).collect()
+    }
+
+    /// The most that a figure can be in the group, where the counter of some run cannot tell it from zero.
+    fn bound(&self, case: &CaseRow, group: &Group, measure: &Gauge) -> Option<f64> {
+        let results = group.runs.iter().filter_map(|run| self.scene.result(case, *run));
+        let observed =
+            Vec::from_iter(results.filter_map(|result| Some(result.measures.get(&measure.measure).ok()?.observed())));
+        let most = observed.iter().map(|it| (it.value() + it.error()) / measure.unit.size).reduce(f64::max);
+        most.filter(|_| observed.iter().any(|it| it.is_unresolved()))
     }
 
     /// A column for each of a few groups, or a row for each of many. `figure` is asked only where there is a timing.
@@ -127,6 +139,10 @@ impl Words<'_> {
         if measure.measure == Measure::Time && case.measure != Measure::Time {
             return None;
         }
+        let mut results = (0..self.scene.runs.len()).filter_map(|run| self.scene.result(case, run));
+        if results.any(|result| wording::is_unresolved(&measure.measure, result)) {
+            return None;
+        }
         let change = match (group.setup, &group.runs[..]) {
             (Some(setup), _) => case.changes[setup]?,
             (None, &[run]) if run > 0 => {
@@ -184,6 +200,9 @@ impl Words<'_> {
 
 /// `2.31× [2.20, 2.44]`. `None` against zero, where there is no factor to give.
 pub fn factor(estimate: f64, interval: Option<Interval>) -> Option<String> {
+    if interval.is_some_and(|interval| interval.low == 0.0 && interval.high == estimate && estimate > 0.0) {
+        return Some(figures::bound(estimate));
+    }
     let has_factor = estimate.is_normal() && interval.is_none_or(|interval| interval.high.is_finite());
     has_factor.then(|| bracketed(estimate, "×", interval))
 }

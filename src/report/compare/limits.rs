@@ -43,7 +43,7 @@ impl Words<'_> {
             FigureKind::Value => {
                 let figure = self.scene.result(case, run)?.measures.get(&case.measure).ok()?;
                 let (low, high) = wording::ends(&case.measure, figure)?;
-                Some(format!("{} [{low}, {high}]", wording::value(&case.measure, figure.value)))
+                Some(format!("{} [{low}, {high}]", wording::figure(&case.measure, figure)))
             }
         };
         let setup = &self.comparison.setups[self.comparison.runs[widest.runs[0]].setup];

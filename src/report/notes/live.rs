@@ -6,7 +6,7 @@ use crate::model::Measure;
 use crate::report::fields::Fields;
 use crate::report::view::View;
 use crate::report::why::Rivals;
-use crate::report::{answer, figures, text};
+use crate::report::{answer, figures, text, wording};
 use crate::stats::{Side, Verdict};
 use crate::units::{Bytes, Nanos};
 use minijinja::value::Serde;
@@ -35,8 +35,8 @@ pub fn case(view: &View, named: Named) -> Value {
         ("bytes", |case| case.bytes.map(|bytes| bytes.to_string())),
         ("answer", |case| case.answer.clone()),
         ("samples", |case| case.seconds.map(|_| figures::count(case.samples as u64))),
-        ("peak_memory", |case| case.peak_rss_bytes.map(Bytes::rounded)),
-        ("anonymous_memory", |case| case.anon_bytes.map(Bytes::rounded)),
+        ("peak_memory", |case| wording::figure_of(&Measure::Memory, case)),
+        ("anonymous_memory", |case| wording::figure_of(&Measure::AnonymousMemory, case)),
         ("io_calls", |case| case.io_calls.map(figures::count)),
         ("syscalls", |case| case.syscall_total().map(figures::count)),
         ("page_faults", |case| case.page_faults.map(figures::count)),
@@ -94,7 +94,9 @@ pub fn comparison(view: &View, asked: Option<&Measure>, first: Named, second: Na
     let is = |side| Value::from(relation.is_some_and(|relation| relation.verdict == side));
     let interval = interval.map(figures::outward);
     let interval = interval.map(|(low, high)| view.markdown.phrase("compare.interval", context! { low, high }));
-    let factor = estimate.filter(|estimate| estimate.is_finite()).map(|it| format!("{}×", figures::number(it)));
+    let is_bound = pair.is_some_and(|pair| wording::is_bound(view, measure, pair));
+    let factor = |ratio: f64| if is_bound { figures::bound(ratio) } else { format!("{}×", figures::number(ratio)) };
+    let factor = estimate.filter(|estimate| estimate.is_finite()).map(factor);
     let rivals = pair.and_then(|(scenario, cases)| Rivals::new(view, scenario, cases));
     let why = rivals.map(|rivals| rivals.sentences(view, &view.markdown)).unwrap_or_default();
     let fields = vec![

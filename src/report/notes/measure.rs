@@ -62,5 +62,5 @@ fn figure(view: &View, case: Option<&CaseSummary>, measure: &Measure) -> Value {
         ("interval", Value::from_safe_string(interval)),
         ("raw", Value::from(Serde(figure))),
     ];
-    Fields::value(figure.map_or_else(absent, |figure| wording::value(measure, figure.value)), fields)
+    Fields::value(figure.map_or_else(absent, |figure| wording::figure(measure, figure)), fields)
 }

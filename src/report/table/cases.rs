@@ -68,7 +68,8 @@ impl<'a> Rows<'a> {
 
     /// In MiB at most, so that a buffer and a whole file can share a column.
     fn sizes(&mut self, measure: &Measure) {
-        let most = self.cases().filter_map(|case| case.measures.value(measure)).reduce(f64::max);
+        let most =
+            self.cases().filter_map(|case| case.measures.get(measure).ok()).map(wording::magnitude).reduce(f64::max);
         let gauge = Gauge { measure: measure.clone(), unit: Unit::of_sizes(most.map(|most| most.min(MIB as f64))) };
         self.column(gauge.title(&self.view.markdown), |case| cell(&gauge, case));
     }
@@ -167,7 +168,9 @@ pub fn costs(rows: &mut Rows) {
     rows.measure(&Measure::Cpu);
     rows.sizes(&Measure::Memory);
     rows.sizes(&Measure::AnonymousMemory);
-    rows.counts("io-calls", |case| case.io_calls);
+    if rows.view.does_io(rows.scenario) {
+        rows.counts("io-calls", |case| case.io_calls);
+    }
     rows.counts("page-faults", |case| case.page_faults);
     // A warm sample may show a stray read or two.
     if rows.cases().any(CaseSummary::reads_from_storage) {

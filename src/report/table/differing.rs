@@ -24,6 +24,9 @@ pub fn scenarios(view: &View, kind: Kind) -> Vec<usize> {
     let others = (0..view.scenarios().len()).filter(|scenario| *scenario != view.lead);
     let mut chosen: Vec<(usize, Vec<Entry>)> = Vec::new();
     for scenario in [view.lead].into_iter().chain(others).take(view.scenarios().len()) {
+        if kind == Kind::Costs && !costs_are_telling(view, scenario) {
+            continue;
+        }
         let entries = view.timed(scenario).into_iter().flat_map(|case| entries(view, kind, view.case(scenario, case)));
         let entries: Vec<Entry> = entries.collect();
         if !entries.is_empty() && !chosen.iter().any(|(_, earlier)| stands_for(earlier, &entries)) {
@@ -34,6 +37,14 @@ pub fn scenarios(view: &View, kind: Kind) -> Vec<usize> {
         }
     }
     chosen.into_iter().map(|(scenario, _)| scenario).collect()
+}
+
+/// Of functions that do no I/O, only their memory can be news: if it can be told from nothing, and is in no other table.
+fn costs_are_telling(view: &View, scenario: usize) -> bool {
+    let uses_memory =
+        |case: &CaseSummary| case.measures.get(&Measure::Memory).is_ok_and(|it| !it.observed().is_unresolved());
+    let cases = &view.summary.scenarios[scenario].cases;
+    view.does_io(scenario) || !view.names_measure(&Measure::Memory) && cases.iter().any(uses_memory)
 }
 
 fn stands_for(earlier: &[Entry], later: &[Entry]) -> bool {

@@ -73,16 +73,18 @@ pub fn verdicts(view: &View, scenario: usize, measures: &[Measure]) -> Grid {
         for case in cases.iter().copied().filter(|_| cases.iter().any(has_figure)) {
             let figure = view.case(scenario, case).measures.get(measure);
             let standing = standing::of(view, language, scenario, case, measure);
-            let ends = figure.ok().and_then(|figure| wording::ends(measure, figure));
+            let is_constant = figure
+                .is_ok_and(|it| it.low == it.high && it.observed().series().values().all(|value| value == it.value));
+            let interval = match figure.ok().and_then(|figure| wording::ends(measure, figure)) {
+                None => language.word("gauge.no-interval"),
+                Some(_) if is_constant => language.word("gauge.constant"),
+                Some((low, high)) => language.say("compare.interval", context! { low, high }),
+            };
             let cells = [
                 wording::noun(language, measure).to_string(),
                 name(view, scenario, case),
-                figure
-                    .map_or_else(|missing| wording::missing(language, missing), |it| wording::value(measure, it.value)),
-                ends.map_or_else(
-                    || language.word("gauge.no-interval"),
-                    |(low, high)| language.say("compare.interval", context! { low, high }),
-                ),
+                figure.map_or_else(|missing| wording::missing(language, missing), |it| wording::figure(measure, it)),
+                interval,
                 standing.ratio.unwrap_or_else(|| standing.verdict.clone()),
                 standing.verdict,
             ];

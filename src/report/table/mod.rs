@@ -12,7 +12,7 @@ pub use grid::Grid;
 
 use super::language::Language;
 use super::view::{MOST_ROWS, View};
-use super::why;
+use super::{figures, why};
 use crate::analysis::CaseSummary;
 use crate::model::{Measure, Origin};
 use minijinja::{Value, context};
@@ -63,7 +63,11 @@ pub fn table(view: &View, kind: Kind, scenario: usize, measure: Option<&Measure>
         Kind::Machine => (run::machine(view), 0),
     };
     let rest = (rows > MOST_ROWS).then(|| view.markdown.say("more", context! { count => rows - MOST_ROWS }));
-    let grounds = if kind == Kind::Results { unchecked_throughputs(view, scenario) } else { Vec::new() };
+    let mut grounds = Vec::new();
+    if kind == Kind::Results {
+        grounds.extend(unchecked_throughputs(view, scenario));
+        grounds.extend(function_memory(view, scenario));
+    }
     let below = Vec::from_iter(rest.into_iter().chain(grounds)).join(" ");
     grid.says_anything().then(|| format!("{grid}\n{below}").trim_end().to_owned())
 }
@@ -80,6 +84,17 @@ fn unchecked_throughputs(view: &View, scenario: usize) -> Vec<String> {
         (!cases.is_empty()).then(|| language.say(&format!("gauge.{origin}"), context! { names }))
     };
     [Origin::Declared, Origin::Reported].into_iter().filter_map(sentence).collect()
+}
+
+/// What a function's memory is, said once in a report whose lab names it.
+fn function_memory(view: &View, scenario: usize) -> Option<String> {
+    let named = [Measure::Memory, Measure::AnonymousMemory].into_iter().filter(|measure| view.names_measure(measure));
+    let errors = named.flat_map(|measure| {
+        let cases = view.summary.scenarios[scenario].cases.iter();
+        cases.filter_map(move |case| Some(case.measures.get(&measure).ok()?.observed().error()))
+    });
+    let error = errors.reduce(f64::max).filter(|error| *error > 0.0 && scenario == view.lead)?;
+    Some(view.markdown.say("gauge.function-memory", context! { error => figures::size(error) }))
 }
 
 /// Those that the lab names, but for the one whose verdicts are in the table of results.

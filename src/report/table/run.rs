@@ -16,8 +16,7 @@ pub fn overview(view: &View) -> Grid {
     let outcome = |scenario: usize| &view.summary.scenarios[scenario];
     let best = |scenario: usize| {
         let measure = &outcome(scenario).measure;
-        let value = view.case(scenario, *outcome(scenario).ranking.first()?).measures.value(measure)?;
-        Some(wording::value(measure, value))
+        wording::figure_of(measure, view.case(scenario, *outcome(scenario).ranking.first()?))
     };
     let mut grid = Grid::default();
     grid.words(

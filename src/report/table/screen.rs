@@ -9,7 +9,6 @@ use crate::report::screen::Screen;
 use crate::report::view::View;
 use crate::report::{figures, text, wording};
 use crate::stats::Side;
-use crate::units::Bytes;
 use console::Style;
 use minijinja::context;
 use statrs::statistics::Statistics;
@@ -57,7 +56,7 @@ fn alone(language: &Language, case: &CaseSummary) -> Option<String> {
         min => figures::time(seconds.min),
         max => figures::time(seconds.max),
         cpu => case.measures.value(&Measure::Cpu).map(figures::time),
-        memory => case.peak_rss_bytes.map(Bytes::rounded),
+        memory => wording::figure_of(&Measure::Memory, case),
     };
     Some(language.say("terminal.alone", values))
 }

@@ -59,7 +59,12 @@ pub fn of(view: &View, language: &Language, scenario: usize, index: usize, measu
         true => (relation.estimate.recip(), relation.interval().map(inverse)),
         false => (relation.estimate, relation.interval()),
     };
-    let ratio = wording::has_factor(&relation).then(|| factor(estimate, interval, is_turned.then_some(&verdict)));
+    let direction = is_turned.then_some(&verdict);
+    let ratio = if wording::is_bound(view, measure, (scenario, [index, baseline])) {
+        Some(joined([Some(figures::bound(estimate)), direction.cloned(), None]))
+    } else {
+        wording::has_factor(&relation).then(|| factor(estimate, interval, direction))
+    };
     Standing { ratio, verdict, side: Some(relation.verdict), is_better }
 }
 
@@ -68,8 +73,12 @@ fn inverse(interval: Interval) -> Interval {
 }
 
 fn factor(estimate: f64, interval: Option<Interval>, direction: Option<&String>) -> String {
+    let interval = interval.filter(|interval| interval.low != interval.high);
     let ends = interval.map(figures::outward).map(|(low, high)| format!("[{low}, {high}]"));
-    let parts = [Some(format!("{}×", figures::number(estimate))), direction.cloned(), ends];
+    joined([Some(format!("{}×", figures::number(estimate))), direction.cloned(), ends])
+}
+
+fn joined(parts: [Option<String>; 3]) -> String {
     Vec::from_iter(parts.into_iter().flatten()).join(" ")
 }
 

@@ -11,7 +11,7 @@ use super::answer;
 use super::language::Language;
 use super::view::View;
 use crate::analysis::CaseSummary;
-use crate::analysis::why::Match;
+use crate::analysis::why::{Match, Place};
 use crate::model::{Measure, Quantity};
 use crate::stats::Verdict;
 use minijinja::{Value, context};
@@ -82,8 +82,10 @@ impl Rivals {
         if settings.built_in().is_some_and(|how| how.rate.is_some()) {
             return Vec::new();
         }
-        let found = self.matched(view).and_then(|cases| cases.explain());
-        found.map(|found| sentence::say(language, &found, &self.values(view, language))).unwrap_or_default()
+        let Some(mut found) = self.matched(view).and_then(|cases| cases.explain()) else { return Vec::new() };
+        // That a function which only computes runs user code is no finding.
+        found.spent = found.spent.filter(|spent| spent.place != Place::User || view.does_io(self.scenario));
+        sentence::say(language, &found, &self.values(view, language))
     }
 }
 
