@@ -15,6 +15,10 @@ const LONGEST_CALL: u64 = 3_600_000_000_000;
 const PROGRESS_STEPS: u64 = 40;
 /// The operations that an overloaded arm never reached are entered in at most this many groups.
 const BACKLOG_GROUPS: u64 = 10_000;
+/// Reading the clock is a twentieth of an operation in the page cache. Where only a deadline needs it, and two readings
+/// were this close, so many are skipped.
+const QUICK: u64 = 10_000;
+const READINGS_SKIPPED: u32 = 7;
 
 pub enum Turn {
     /// The operation may start. Its latency counts from this moment.
@@ -36,6 +40,8 @@ pub struct Meter {
     /// The clock's latest reading.
     latest: Moment,
     reads_clock: bool,
+    may_skip_readings: bool,
+    readings_to_skip: u32,
     watches_memory: bool,
     /// One for each `CallKind`, or none where calls are not timed.
     times: Vec<Histogram<u64>>,
@@ -63,6 +69,9 @@ impl Meter {
             clock: Clock(Instant::now()),
             latest: 0,
             reads_clock: times_calls || deadline.is_some(),
+            // A slow sync can follow a quick write.
+            may_skip_readings: !times_calls && !workload.direct && workload.how.sync.group().is_none(),
+            readings_to_skip: 0,
             watches_memory: effort.watch_memory,
             times: if times_calls { CallKind::VARIANTS.iter().map(histogram).collect() } else { Vec::new() },
             timetable,
@@ -131,9 +140,21 @@ impl Meter {
 
     #[inline]
     pub fn tick(&mut self) {
-        if self.reads_clock {
-            self.latest = self.clock.now();
+        if self.readings_to_skip > 0 {
+            self.readings_to_skip -= 1;
+        } else if self.reads_clock {
+            let now = self.clock.now();
+            if self.may_skip_readings && now - self.latest < QUICK {
+                self.readings_to_skip = READINGS_SKIPPED;
+            }
+            self.latest = now;
         }
+    }
+
+    /// Goes back to an earlier reading, for calls that had already ended by then.
+    #[inline]
+    pub fn rewind(&mut self, reading: Moment) {
+        self.latest = reading;
     }
 
     /// Needed only where something has happened since the last call ended, or the operation started.

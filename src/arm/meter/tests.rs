@@ -48,3 +48,19 @@ fn threads_take_turns_and_together_keep_the_rate() {
     assert!(due.into_iter().eq((0..12).map(|operation| operation * MILLISECOND)));
     assert_eq!(lanes.iter().map(|lane| lane.due_before(1000 * MILLISECOND)).sum::<u64>(), 1000);
 }
+
+#[test]
+fn quick_operations_that_turn_slow_overrun_a_duration_by_only_a_few() {
+    let how = BuiltIn { duration: Some(Nanos(20 * MILLISECOND)), ..BuiltIn::default() };
+    let mut meter = Meter::new(&Workload { how, ..Workload::default() }, Effort::default(), None);
+    let mut late = 0;
+    while let Some(began) = meter.start_operation() {
+        late += u32::from(meter.clock.now() >= 20 * MILLISECOND);
+        if meter.operations > 100 {
+            std::thread::sleep(Duration::from_millis(10));
+        }
+        meter.end_call(CallKind::Read);
+        meter.end_operation(began, 1);
+    }
+    assert!(meter.clock.now() >= 20 * MILLISECOND && late <= READINGS_SKIPPED + 1, "{late}");
+}

@@ -61,6 +61,8 @@ pub struct Queued {
     /// Kept only where steps may meet.
     claims: Vec<Claim>,
     waiting: VecDeque<Operation>,
+    /// Taken from the queue, and yet to be handled.
+    completions: VecDeque<Completion>,
 }
 
 fn open_queue(method: Method, depth: usize, memory: Memory, buffer_len: usize) -> Result<Queue> {
@@ -106,6 +108,7 @@ impl Queued {
             in_order: VecDeque::with_capacity(depth),
             claims: Vec::with_capacity(depth),
             waiting: VecDeque::with_capacity(depth),
+            completions: VecDeque::with_capacity(depth),
         })
     }
 }
@@ -163,9 +166,7 @@ impl Flight<'_> {
             let calls = self.state.queue.wait(next_due.map(|due| clock.sleep_before(due)));
             self.sink.meter.calls += calls.map_err(|error| self.flags.explain(error, "cannot wait for requests"))?;
             self.sink.meter.tick();
-            while let Some(completion) = self.state.queue.completed() {
-                self.complete(completion)?;
-            }
+            self.take_completions()?;
             for _ in 0..self.state.waiting.len() {
                 let operation = self.state.waiting.pop_front().expect("it was counted");
                 self.sink.meter.start_call();
@@ -174,13 +175,35 @@ impl Flight<'_> {
         }
     }
 
+    /// A device may finish its whole queue at once. It gets new requests as room comes free, not after all are handled.
+    fn take_completions(&mut self) -> Result<()> {
+        let ended = self.sink.meter.latest();
+        while let Some(completion) = self.state.queue.completed() {
+            self.state.completions.push_back(completion);
+        }
+        while let Some(completion) = self.state.completions.pop_front() {
+            self.sink.meter.rewind(ended);
+            self.complete(completion)?;
+            if self.part.workload.direct && self.state.waiting.is_empty() && !self.state.completions.is_empty() {
+                self.refill()?;
+                self.submit_a_full_batch()?;
+            }
+        }
+        Ok(())
+    }
+
+    fn submit_a_full_batch(&mut self) -> Result<()> {
+        if self.state.queue.unsubmitted() >= self.state.batch {
+            let calls = self.state.queue.submit();
+            self.sink.meter.calls += calls.map_err(|error| self.flags.explain(error, "cannot submit requests"))?;
+        }
+        Ok(())
+    }
+
     /// Begins operations while there is room. Returns when the next is due, if only time holds it back.
     fn refill(&mut self) -> Result<Option<Moment>> {
         while self.unfinished < self.state.depth && self.writes_in_group < self.group && self.steps.peek().is_some() {
-            if self.state.queue.unsubmitted() >= self.state.batch {
-                let calls = self.state.queue.submit();
-                self.sink.meter.calls += calls.map_err(|error| self.flags.explain(error, "cannot submit requests"))?;
-            }
+            self.submit_a_full_batch()?;
             let began = match self.sink.meter.turn() {
                 Turn::Now(began) => began,
                 Turn::At(due) => return Ok(Some(due)),
@@ -206,7 +229,8 @@ impl Flight<'_> {
         let is_in_the_way =
             |other: &Claim| other.place == step.place && other.number < step.number && (other.writes || step.writes);
         let window = state.writer.as_ref().filter(|_| step.writes).map(|writer| writer.filler.window(step.number));
-        if state.claims.iter().any(is_in_the_way) || window.is_some_and(|window| state.queue.is_lent(window)) {
+        let is_in_use = |window| state.queue.is_lent(window) || state.completions.iter().any(|it| it.buffer == window);
+        if state.claims.iter().any(is_in_the_way) || window.is_some_and(is_in_use) {
             return state.waiting.push_back(operation);
         }
         let buffer = window.or_else(|| state.free.pop()).expect("there are `depth` buffers to read into");
