@@ -24,7 +24,7 @@ const OVERTIME: [Overtime; 3] = [
 
 /// Quick samples have had their usual blocks by then. Their close pairs get more, in a time that all scenarios share.
 const SHARED_OVERTIME: Overtime =
-    Overtime { focus: Focus::ClosePairs, blocks: 2 * USUAL_BLOCKS, time: Duration::from_secs(6) };
+    Overtime { focus: Focus::ClosePairs, blocks: 4 * USUAL_BLOCKS, time: Duration::from_secs(12) };
 
 #[derive(Clone, Copy)]
 struct Overtime {

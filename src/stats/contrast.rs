@@ -2,7 +2,7 @@
 
 use super::means::Means;
 use super::spread::{self, InBlock, Spread};
-use super::{BLOCKS_NEEDED, Confidence, Interval, Quotient, Series, divide};
+use super::{BLOCKS_NEEDED, Confidence, Interval, Quotient, Series, divide, drift};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Contrast {
@@ -51,14 +51,16 @@ impl Contrast {
         }
         let centre = spread::mean(blocks);
         let spread = Spread::of(blocks).filter(|_| blocks.len() >= BLOCKS_NEEDED as usize);
-        // A block of one round varies mostly as its samples do, and that noise does not last.
-        let rounds = a.shared_rounds(b).count() as f64;
-        let lasting = spread::LASTING_IN_A_RATIO * (1.0 - f64::from(a.blocks().min(b.blocks())) / rounds).max(0.0);
+        let rounds_a_block = a.shared_rounds(b).count() as f64 / f64::from(a.blocks().min(b.blocks()));
+        let unlike = match scale {
+            Scale::Logarithm => drift::between_unlike_cases(a.scatter, b.scatter),
+            Scale::Bounded => 0.0,
+        };
         Some(Contrast {
             scale,
             estimate: if typical.is_empty() { centre } else { spread::mean(&typical) },
             centre,
-            spread: spread.map(|spread| spread.with_lasting_drift(lasting)),
+            spread: spread.map(|spread| spread.widened_by(unlike + drift::in_a_ratio(spread, rounds_a_block))),
             of_medians: divide(a.median()?, b.median()?),
             means: Means::of(a, b),
         })

@@ -5,6 +5,7 @@
 
 mod confidence;
 mod contrast;
+mod drift;
 mod means;
 mod quotient;
 mod series;

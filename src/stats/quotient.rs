@@ -4,10 +4,8 @@ use super::Interval;
 use super::means::Means;
 use serde::{Deserialize, Serialize};
 
-/// The means overrule a winner when chance would turn them against it less often than this.
-const OVERRULES_WINNER: f64 = 0.04;
-/// A tie can be overruled from either side, and says less, so that takes more.
-const OVERRULES_TIE: f64 = 0.005;
+/// The means overrule a verdict when chance would turn them against it less often than this.
+const OVERRULING_RISK: f64 = 0.04;
 
 /// Where a ratio lies, against 1 and the margin.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
@@ -68,7 +66,7 @@ impl Quotient {
         let turn = bound.min(1.0);
         self.interval.is_some_and(|interval| interval.low > bound)
             && self.of_medians > turn
-            && !(self.means.ratio < turn && self.means.differ(OVERRULES_WINNER))
+            && !(self.means.ratio < turn && self.means.differ(OVERRULING_RISK))
     }
 
     pub fn is_below(&self, bound: f64) -> bool {
@@ -79,7 +77,7 @@ impl Quotient {
     pub fn is_within(&self, margin: f64) -> bool {
         let band = (1.0 + margin).recip()..=1.0 + margin;
         self.interval.is_some_and(|interval| band.contains(&interval.low) && band.contains(&interval.high))
-            && (band.contains(&self.means.ratio) || !self.means.differ(OVERRULES_TIE))
+            && (band.contains(&self.means.ratio) || !self.means.differ(OVERRULING_RISK))
     }
 
     pub fn side(&self, margin: f64) -> Side {

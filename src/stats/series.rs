@@ -1,5 +1,6 @@
 //! One measure of one case, round by round, with its stalls marked.
 
+use super::drift::{self, Scatter};
 use super::spread::{self, InBlock, Spread};
 use super::{BLOCKS_NEEDED, Confidence, Interval, median};
 
@@ -34,6 +35,8 @@ pub struct Series {
     pub(super) marks: Vec<Mark>,
     median: Option<f64>,
     pub(super) least: f64,
+    /// Of the logarithms, if all values are positive.
+    pub(super) scatter: Scatter,
     /// Its values are amounts a second, so the low ones are the stalls.
     pub(super) is_rate: bool,
 }
@@ -47,22 +50,27 @@ pub(super) struct Mark {
 impl Series {
     /// Of a measure that is better lower, such as a time. The points are in order of round.
     pub fn of_cost(points: impl IntoIterator<Item = Point>) -> Series {
-        Series::plain(points).with_stalls()
+        Series::unmarked(points).with_stalls().with_scatter()
     }
 
     /// Of a measure that is better higher, such as a throughput.
     pub fn of_rate(points: impl IntoIterator<Item = Point>) -> Series {
-        Series { is_rate: true, ..Series::plain(points) }.with_stalls()
+        Series { is_rate: true, ..Series::unmarked(points) }.with_stalls().with_scatter()
     }
 
     /// Of a measure in which no value is a stall. Values that are not finite are left out.
     pub fn plain(points: impl IntoIterator<Item = Point>) -> Series {
+        Series::unmarked(points).with_scatter()
+    }
+
+    fn unmarked(points: impl IntoIterator<Item = Point>) -> Series {
         let points: Vec<Point> = points.into_iter().filter(|point| point.value.is_finite()).collect();
         let values = || points.iter().map(|point| point.value);
         Series {
             marks: values().map(|value| Mark { log: value.ln(), stalled: false }).collect(),
             median: median(values()),
             least: values().fold(f64::INFINITY, f64::min),
+            scatter: Scatter::default(),
             is_rate: false,
             points,
         }
@@ -79,6 +87,12 @@ impl Series {
             mark.stalled = excess(mark) > limit;
         }
         self
+    }
+
+    fn with_scatter(self) -> Series {
+        let typical = self.values().zip(&self.marks).filter(|(_, mark)| !mark.stalled);
+        let scaled = typical.map(|(value, mark)| if self.least > 0.0 { mark.log } else { value });
+        Series { scatter: Scatter::of(&Vec::from_iter(scaled)), ..self }
     }
 
     pub fn points(&self) -> &[Point] {
@@ -133,7 +147,7 @@ impl Series {
         let has_many_stalls = self.stalled_share()? > FEW_STALLS;
         let blocks = blocks(has_many_stalls).or_else(|| blocks(true))?;
         let offset = spread::mean(&blocks);
-        let reach = confidence.reach(Spread::of(&blocks)?.with_lasting_drift(spread::LASTING_IN_A_FIGURE));
+        let reach = confidence.reach(Spread::of(&blocks)?.widened_by(drift::in_a_figure(self.scatter)));
         // The mean of the blocks and the median of the samples differ a little, and the interval serves both.
         let (below, above) = (offset.min(0.0) - reach, offset.max(0.0) + reach);
         if is_positive {

@@ -8,10 +8,6 @@ pub const MOST_OBSERVATIONS: usize = 24;
 /// Where the quarters of a run differ by more than its blocks would suggest, they set the error.
 const STRETCHES: usize = 4;
 
-/// The shares of lasting drift, fitted to back-to-back runs. Most of it falls on two cases alike, and leaves their ratio.
-pub const LASTING_IN_A_FIGURE: f64 = 0.5;
-pub const LASTING_IN_A_RATIO: f64 = 0.22;
-
 /// The value of one round, with its block.
 #[derive(Clone, Copy)]
 pub struct InBlock {
@@ -23,6 +19,8 @@ pub struct InBlock {
 pub struct Spread {
     /// The standard error of the mean.
     pub error: f64,
+    /// The variance between the observations.
+    pub variance: f64,
     /// From 2 to [`MOST_OBSERVATIONS`].
     pub observations: usize,
 }
@@ -51,15 +49,17 @@ impl Spread {
         if observations < 2 {
             return None;
         }
-        let variance =
-            variance_between(blocks, observations).max(variance_between(blocks, STRETCHES.min(observations)));
-        Some(Spread { error: (variance / blocks.len() as f64).sqrt(), observations })
+        let error_squared = |stretches: usize| variance_between(blocks, stretches) / blocks.len() as f64;
+        Some(Spread {
+            error: error_squared(observations).max(error_squared(STRETCHES.min(observations))).sqrt(),
+            variance: error_squared(observations) * observations as f64,
+            observations,
+        })
     }
 
-    /// A machine also drifts more slowly than a run lasts. That moves all of a run's blocks alike, so no number of them
-    /// averages it away. `share` is its variance, as a part of the variance between observations.
-    pub fn with_lasting_drift(self, share: f64) -> Spread {
-        Spread { error: self.error * (1.0 + share * self.observations as f64).sqrt(), ..self }
+    /// With the variance of something that moves all blocks alike, and so never averages away.
+    pub fn widened_by(self, variance: f64) -> Spread {
+        Spread { error: (self.error.powi(2) + variance).sqrt(), ..self }
     }
 }
 

@@ -22,8 +22,10 @@ fn ratio(a: &[f64], b: &[f64]) -> Quotient {
 #[test]
 fn the_interval_matches_the_published_t_table() {
     // The logarithms have a standard deviation of 0.1, and t(0.975, 6) is 2.447.
-    let a = [0.0, -0.1, 0.1, -0.1, 0.1, -0.1, 0.1].map(|log: f64| 2.0 * log.exp());
-    let found = Confidence::with_risk(0.05).ratio(&costs(&a), &costs(&[1.0; 7])).unwrap();
+    let logs = [0.0, -0.1, 0.1, -0.1, 0.1, -0.1, 0.1];
+    let a = logs.map(|log: f64| 2.0 * (log / 2.0).exp());
+    let b = logs.map(|log: f64| (-log / 2.0).exp());
+    let found = Confidence::with_risk(0.05).ratio(&costs(&a), &costs(&b)).unwrap();
     let reach = (2.447 * 0.1 / 7f64.sqrt()).exp();
     assert!((found.estimate - 2.0).abs() < 1e-9 && (found.interval.unwrap().high - 2.0 * reach).abs() < 1e-4);
 }
@@ -35,7 +37,7 @@ fn more_rounds_in_the_same_blocks_do_not_narrow_an_interval() {
         let point = |round: u32| Point { block: round / rounds, round, value: levels[(round / rounds) as usize] };
         Confidence::for_pairs(1).typical(&Series::of_cost((0..6 * rounds).map(point))).unwrap().interval.unwrap()
     };
-    assert_eq!(interval(1), interval(50));
+    assert!(interval(50).half_width() > 0.9 * interval(1).half_width());
 }
 
 #[test]
@@ -49,16 +51,34 @@ fn blocks_of_many_rounds_are_taken_to_share_a_drift_that_outlasts_the_run() {
                 value: value(round / rounds),
             }))
         };
-        Confidence::for_pairs(1).ratio(&series(0.01), &series(0.0)).unwrap().interval.unwrap().high.ln()
+        Confidence::for_pairs(1).ratio(&series(0.01), &series(-0.01)).unwrap().interval.unwrap().high.ln()
     };
-    assert!((half_width(10) / half_width(1) - (1.0f64 + 16.0 * 0.22 * 0.9).sqrt()).abs() < 1e-9);
+    assert!((half_width(10) / half_width(1) - (1.0f64 + 16.0 * 0.1 * 0.9).sqrt()).abs() < 1e-9);
+}
+
+/// 16 blocks that all have the median 1, and whose samples lie `scatter` to either side of it.
+fn scattered(scatter: f64) -> Series {
+    let value = |round: u32| (scatter * [-1.0, 0.0, 1.0][round as usize % 3]).exp();
+    Series::of_cost((0..144).map(|round| Point { block: round / 9, round, value: value(round) }))
+}
+
+#[test]
+fn a_scattered_case_may_drift_between_runs_though_its_blocks_agree() {
+    let width = |scatter| Confidence::for_pairs(1).typical(&scattered(scatter)).unwrap().interval.unwrap().half_width();
+    assert!(width(0.001) < 0.005 && width(0.05) > 0.1);
+}
+
+#[test]
+fn drift_leaves_the_ratio_of_two_scattered_cases_and_moves_that_to_a_steady_one() {
+    let against = |scatter| Confidence::for_pairs(1).ratio(&scattered(0.05), &scattered(scatter)).unwrap().side(0.03);
+    assert_eq!((against(0.05), against(0.001)), (Side::Same, Side::Inconclusive));
 }
 
 #[test]
 fn the_same_blocks_give_a_wider_interval_when_they_drift() {
     let width =
         |values: &[f64]| Confidence::for_pairs(1).typical(&costs(values)).unwrap().interval.unwrap().half_width();
-    assert!(width(&[[1.0; 8], [1.1; 8]].concat()) > 2.0 * width(&[1.0, 1.1].repeat(8)));
+    assert!(width(&[[1.0; 8], [1.1; 8]].concat()) > 1.08 * width(&[1.0, 1.1].repeat(8)));
 }
 
 #[test]
@@ -116,6 +136,7 @@ fn a_case_that_is_usually_faster_and_slower_on_average_does_not_win() {
 #[test]
 fn a_case_that_stalls_often_is_not_the_same_as_one_that_never_does() {
     assert!(ratio(&stalling(10.0, 50, 5, 10.0), &stalling(10.0, 50, 5, 1.0)).means_disagree(0.03));
+    assert!(ratio(&stalling(10.0, 40, 10, 10.0), &stalling(10.0, 40, 5, 1.0)).means_disagree(0.03));
 }
 
 #[test]

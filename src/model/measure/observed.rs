@@ -65,6 +65,7 @@ impl Observed {
         let mut quotient = confidence.ratio(&self.series, &other.series)?;
         if self.pooled.is_some() {
             let whole = self.value / other.value;
+            quotient.estimate = whole;
             quotient.of_medians = whole;
             quotient.interval = quotient.interval.map(|ends| spanning(ends, Interval { low: whole, high: whole }));
         }

@@ -82,7 +82,13 @@ fn a_clear_winner_does_not_stop_a_noisy_scenario_before_its_budget() {
 fn a_slow_baseline_leaves_its_time_to_a_close_pair() {
     let (played, counts) = race("", &[1.0, 0.01, 0.0103], 0.1, "");
     assert!(counts[0] == 6 && counts[1] > 60 && counts[1] == counts[2], "{counts:?}");
-    assert!(played.clock < Duration::from_secs(11));
+    assert!(played.clock < Duration::from_secs(13));
+}
+
+#[test]
+fn no_case_sits_out_of_quick_rounds() {
+    let (_, counts) = race("", &[0.01, 0.001, 0.00103], 0.1, "");
+    assert!(counts[0] == counts[1] && counts[1] == counts[2], "{counts:?}");
 }
 
 #[test]

@@ -11,6 +11,9 @@ use std::time::Duration;
 
 /// A case is unsupported when its cache state fails to hold this many times running.
 const ATTEMPTS: u32 = 5;
+/// No case sits out of rounds as short as this. That would save little, and change the others' times: a short
+/// sample finds more of its data in the CPU's caches when fewer cases run between.
+const QUICK_ROUND: Duration = Duration::from_millis(50);
 
 pub struct Visits<'a> {
     plan: &'a Plan,
@@ -140,6 +143,9 @@ impl<'a> Visits<'a> {
             Focus::OpenClaims => &self.standing.in_open_claims,
         };
         let cost = |case: &usize| self.costs[*case].0.checked_div(self.costs[*case].1).unwrap_or_default();
+        if self.alive.iter().map(cost).sum::<Duration>() <= QUICK_ROUND {
+            return self.alive.clone();
+        }
         let Some(dearest) = self.alive.iter().filter(|case| wanted.contains(case)).map(cost).max() else {
             return self.alive.clone();
         };
