@@ -239,7 +239,13 @@ impl Examined<'_> {
         // A case that stays on the CPU has no use for the device, whoever else does.
         let waits = case.time_shares.is_some_and(|shares| shares.waiting - shares.runnable.unwrap_or(0.0) > 0.1);
         let shared = case.counters.and_then(|counted| counted.device_shared).filter(|share| *share > RARELY_SHARED);
-        if shared.is_some() && waits && settings.background.is_none() {
+        // Nor has a function that sleeps, and touches no file.
+        let only_sleeps = settings.function().is_some()
+            && self.plan.fixture.is_none()
+            && case.io_calls == Some(0)
+            && !case.reads_from_storage()
+            && !settings.mentions("out");
+        if shared.is_some() && waits && !only_sleeps && settings.background.is_none() {
             found.add_for(CaveatKind::SharedDevice, self.plan, case);
             found.add_in(CaveatKind::SharedDevice, self.plan, shared);
         }

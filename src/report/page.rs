@@ -6,7 +6,7 @@ use super::templates::{Templates, explain};
 use super::view::View;
 use super::{answer, chart, findings, limits, source, story, table, text, workload};
 use crate::analysis::{CaseStatus, CaveatKind, Limit};
-use crate::model::{Check, Method, StoppedBy};
+use crate::model::{Check, Measure, Measured, Method, StoppedBy};
 use crate::record::LAB_DIR;
 use anyhow::Result;
 use minijinja::{Value, context};
@@ -186,7 +186,27 @@ fn warnings(view: &View) -> Vec<String> {
     let sets = view.changes().map(|set| view.markdown.name(&text::shorten(set, 100)));
     let changed = (view.changes().next().is_some() && has_prose)
         .then(|| view.markdown.say("warning.changed", context! { changes => view.markdown.list(sets) }));
-    keys.map(|key| view.markdown.word(&key)).chain(unsupported(view)).chain(changed).collect()
+    keys.map(|key| view.markdown.word(&key))
+        .chain(unsupported(view))
+        .chain(warmed_leaders(view))
+        .chain(changed)
+        .collect()
+}
+
+/// A function that remembers its result, or has sorted its own input, wins without doing the work.
+fn warmed_leaders(view: &View) -> Option<String> {
+    let (language, lead) = (&view.markdown, view.summary.scenarios.get(view.lead)?);
+    let caveat = view.summary.caveats.iter().find(|caveat| caveat.kind == CaveatKind::FirstCall)?;
+    let is_warmed = |index: &usize| {
+        let case = &lead.cases[*index];
+        // The caveat may name this case for another scenario's sake.
+        let factor = case.measures.value(&Measure::FirstCall).zip(case.seconds).map(|(first, later)| first / later.p50);
+        caveat.cases.contains(&case.id) && factor >= Some(Measured::SLOW_FIRST_CALL)
+    };
+    let cases = Vec::from_iter(lead.unbeaten.iter().copied().filter(is_warmed));
+    let applies = !cases.is_empty() && caveat.scenarios.contains(&lead.id) && lead.measure.is_speed();
+    let names = language.list(view.names(language, view.lead, &cases));
+    applies.then(|| language.say("warning.first-call", context! { names }))
 }
 
 /// The lab's question may be about the very cases that the answer goes without.

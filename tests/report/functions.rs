@@ -47,7 +47,7 @@ fn memory_below_its_resolution_is_a_bound_wherever_it_is_quoted() {
     assert_says(&text, "the memory of `lazy` is < 512 KiB (interval 0 KiB to 512 KiB)");
     assert_says(&text, "| `lazy` | < 0.5 | 10.0 | ≥ 32.0× lower | lower |");
     assert_says(&text, "≤ 0.0313×");
-    assert_says(&text, "the rise during its first call, and can be off by 512 KiB");
+    assert_says(&text, "during its first call, read to within 512 KiB. What it reuses");
     for text in [text, report::terminal(&record, &summarize(&record), false)] {
         assert!(!text.contains("0 B") && !text.contains('∞'), "{text}");
     }
@@ -79,6 +79,31 @@ fn functions_that_only_compute_get_nothing_about_io() {
 fn memory_that_no_other_table_shows_keeps_its_section() {
     assert_says(&everything(&functions("", [8 * MIB, 0, 0])), "## Memory and calls");
     assert!(!everything(&functions("show = ['memory']", [8 * MIB, 0, 0])).contains("## Memory and calls"));
+}
+
+#[test]
+fn a_winner_that_may_skip_its_work_is_doubted_beside_the_answer() {
+    let is_doubted = |case: usize| {
+        let mut record = functions("", [0; 3]);
+        amend(&mut record, case, |measured| measured.first_call_ns = Some(Nanos(measured.elapsed_ns.0 * 50)));
+        everything(&record).contains("> The first call of")
+    };
+    assert!(is_doubted(1) && !is_doubted(0));
+}
+
+#[test]
+fn a_busy_disk_is_no_limit_of_a_function_that_only_sleeps() {
+    let is_named = |io_calls: u64| {
+        let mut record = functions("", [0; 3]);
+        amend(&mut record, 0, |measured| {
+            let device = Device { writes: 500, written_bytes: Bytes(64 * MIB), ..Device::default() };
+            measured.counters = Some(Counters { device: Some(device), ..Counters::default() });
+            (measured.user_ns, measured.storage_write_bytes) = (Nanos(1000), Some(Bytes(0)));
+            measured.io_calls = Some(io_calls);
+        });
+        caveats(&summarize(&record)).contains(&"shared-device".into())
+    };
+    assert!(is_named(3) && !is_named(0));
 }
 
 #[test]
