@@ -29,8 +29,9 @@ pub fn choose(places: &[PathBuf]) {
 /// That of the whole disk, since a partition counts no flushes. btrfs, overlayfs, tmpfs and NFS have none.
 fn folder_of(place: &Path) -> Option<PathBuf> {
     let number = std::fs::metadata(place).ok()?.dev();
-    let name = format!("/sys/dev/block/{}:{}", nix::sys::stat::major(number), nix::sys::stat::minor(number));
-    let device = std::fs::canonicalize(name).ok()?;
+    let name = format!("{}:{}", nix::sys::stat::major(number), nix::sys::stat::minor(number));
+    let links = Path::new("/sys/dev/block");
+    let device = links.join(links.join(name).read_link().ok()?);
     if device.join("partition").exists() { device.parent().map(Path::to_owned) } else { Some(device) }
 }
 
