@@ -34,7 +34,6 @@ pub fn sample(job: &CommandJob, kind: Kind, wait_for_go: impl FnOnce() -> Result
     }
     wait_for_go()?;
     if kind == Kind::Timed && !watches_memory {
-        start_an_empty_program();
         launcher.rehearse()?;
     }
     let io_before = io_of_children();
@@ -86,11 +85,6 @@ pub fn sample(job: &CommandJob, kind: Kind, wait_for_go: impl FnOnce() -> Result
         report.apply(&mut measured).map_err(|error| launcher.failure(error.to_string()))?;
     }
     Ok(measured)
-}
-
-/// Starting this worker has pushed the kernel's exec and the loader out of the CPU's caches, which is no cost of the command.
-fn start_an_empty_program() {
-    let _ = std::process::Command::new("/bin/sh").args(["-c", ""]).stdin(std::process::Stdio::null()).status();
 }
 
 /// This process has one thread, so what it has beyond that thread's is its children's.

@@ -126,10 +126,11 @@ impl Launcher {
         })
     }
 
-    /// Goes through the start of a program that cannot start, so that this fresh process takes its own page faults
-    /// before the timer does. The child leaves this process's peak memory in the usage of children.
+    /// Runs an empty program. This fresh process then takes its own page faults before the timer does, and the kernel's
+    /// exec and the loader are back in the CPU's caches. The child leaves this process's peak in the usage of children.
     pub fn rehearse(&mut self) -> Result<()> {
-        let _ = Command::new("/").envs(&self.invocation.env).stdin(Stdio::null()).spawn();
+        // Setting any variable takes the same path as setting the user's, which are meant for their program alone.
+        let _ = Command::new("/bin/sh").args(["-c", ""]).env(STAGE_LOG, "").stdin(Stdio::null()).status();
         self.step(None, PollTimeout::ZERO, &mut |_, _| Ok(())).map(drop)
     }
 
