@@ -27,7 +27,7 @@ pub fn serve() -> Result<()> {
     terminal_stops().thread_unblock()?;
     // No signal from the terminal reaches it now, so it must be told when the runner dies.
     nix::sys::prctl::set_pdeathsig(Signal::SIGTERM)?;
-    let job: Job = serde_json::from_str(&hear()?)?;
+    let job: Job = serde_json::from_slice(hear()?.as_bytes())?;
     match perform(&job) {
         Ok(measured) => say(&Reply::Done(Box::new(measured))),
         Err(fault) => say(&Reply::Fault(fault)),

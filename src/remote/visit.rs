@@ -135,8 +135,10 @@ impl Tour<'_> {
             }
             News::Header(header) if recorder.is_none() => *recorder = Some(self.record(*header, names)?),
             News::Lines { samples, endings } if let Some(recorder) = recorder => {
-                samples.lines().try_for_each(|line| recorder.append(&serde_json::from_str(line)?))?;
-                endings.lines().try_for_each(|line| recorder.end_scenario(&serde_json::from_str(line)?))?;
+                samples.lines().try_for_each(|line| recorder.append(&serde_json::from_slice(line.as_bytes())?))?;
+                endings
+                    .lines()
+                    .try_for_each(|line| recorder.end_scenario(&serde_json::from_slice(line.as_bytes())?))?;
             }
             _ => return Err(anyhow!("a message came out of turn")),
         }

@@ -58,7 +58,7 @@ pub fn lines(pipe: impl Read + Send + 'static, pulse: Pulse) -> Receiver<String>
 
 /// `None` for a line that is no message.
 pub fn decode<T: DeserializeOwned>(line: &str) -> Result<Option<T>> {
-    line.strip_prefix(MARK).map(serde_json::from_str).transpose().context("a message came garbled")
+    line.strip_prefix(MARK).map(str::as_bytes).map(serde_json::from_slice).transpose().context("a message came garbled")
 }
 
 enum Outgoing {

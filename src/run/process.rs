@@ -121,7 +121,7 @@ impl Worker {
                     return Err(Fault::Failed { reason, stderr: self.stop() });
                 }
             };
-            match serde_json::from_str(&line).context("a worker's reply is garbled")? {
+            match serde_json::from_slice(line.as_bytes()).context("a worker's reply is garbled")? {
                 Reply::Ready => return Ok(ControlFlow::Continue(Cue::Ready)),
                 Reply::Reset => return Ok(ControlFlow::Continue(Cue::Reset)),
                 Reply::Done(measured) => last = Some(Ok(*measured)),
@@ -186,7 +186,7 @@ impl Worker {
         self.child.stdin = None;
         let (deadline, mut stderr) = (Some(Instant::now() + GRACE), None);
         while let Ok(Heard::Line(line)) = self.listen(deadline, false) {
-            if let Ok(Reply::Fault(Fault::Failed { stderr: tail, .. })) = serde_json::from_str(&line) {
+            if let Ok(Reply::Fault(Fault::Failed { stderr: tail, .. })) = serde_json::from_slice(line.as_bytes()) {
                 stderr = tail;
             }
         }

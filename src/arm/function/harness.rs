@@ -163,7 +163,8 @@ impl Harness {
             self.reap().map_err(name_a_panic)?;
             return Err(self.launcher.failure("it exited before it had a result".into()));
         }
-        let mut reply: serde_json::Value = serde_json::from_str(&line).context("the harness's reply is garbled")?;
+        let mut reply: serde_json::Value =
+            serde_json::from_slice(line.as_bytes()).context("the harness's reply is garbled")?;
         if let Some(failure) = reply.get_mut("failed") {
             let Failure { reason, stderr } = serde_json::from_value(failure.take())?;
             return Err(Fault::Failed { reason, stderr });
