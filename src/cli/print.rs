@@ -5,6 +5,7 @@
 use crate::report::text;
 use anyhow::Context;
 use console::style;
+use nix::unistd::{AccessFlags, access};
 use std::fmt::Display;
 use std::fs::File;
 use std::io::{ErrorKind, Write, stderr, stdout};
@@ -67,6 +68,19 @@ pub fn writable_file(text: &str) -> Result<PathBuf, String> {
                 .into())
         }
         Some(folder) if !folder.is_dir() => Err(format!("there is no folder {}", folder.display())),
-        _ => Ok(path),
+        _ => try_writing(&path).map(|()| path.clone()).map_err(|error| format!("it cannot be written: {error}")),
+    }
+}
+
+/// Leaves the path as it was. What exists is not opened, since the reader of a pipe would take that for its end.
+pub fn try_writing(path: &Path) -> std::io::Result<()> {
+    if path.exists() {
+        return Ok(access(path, AccessFlags::W_OK)?);
+    }
+    match File::create_new(path) {
+        Ok(_) => std::fs::remove_file(path),
+        // A link to a file that is yet to be made.
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(()),
+        Err(error) => Err(error),
     }
 }

@@ -93,7 +93,10 @@ fn read_one(node: &Node, selector: &Selector, known: &Measures, room: &mut usize
         measures::ensure_given(measure, cases, keyed.entry(claim::MEASURE).unwrap_or(lead).node.at)?;
     }
     let text = keyed.value(claim::TEXT, selector.machine)?;
-    let text = text.unwrap_or_else(|| formula(test, measure.as_ref(), &ids, lead));
+    // Under a table of another measure, a bare formula would be read as being about that one.
+    let ranks_otherwise = selector.experiment.rules.measure.as_ref().is_some_and(|ranking| !ranking.is_speed());
+    let subject = if measure.is_none() && ranks_otherwise { "speed: " } else { "" };
+    let text = text.unwrap_or_else(|| format!("{subject}{}", formula(test, measure.as_ref(), &ids, lead)));
     Ok(Claim { text, measure, test, pairs })
 }
 

@@ -68,9 +68,23 @@ fn without_cpu_features(symbol: &str) -> &str {
     symbol.rsplit_once("::").filter(is_copy).map_or(symbol, |(function, _)| function)
 }
 
+/// A compiler names its copies and pieces of a function as `sum.isra.0.cold`, and numbers them anew in each build.
+fn without_clone_marks(symbol: &str) -> &str {
+    const MARKS: [&str; 7] = [".constprop", ".isra", ".part", ".cold", ".lto_priv", ".llvm", ".specialized"];
+    let mut symbol = symbol.split_once(" [clone .").map_or(symbol, |(name, _)| name);
+    loop {
+        let numbered = symbol.rsplit_once('.').filter(|(_, number)| number.bytes().all(|byte| byte.is_ascii_digit()));
+        let marked = numbered.map_or(symbol, |(marked, _)| marked);
+        match MARKS.iter().find_map(|mark| marked.strip_suffix(mark)) {
+            Some(name) => symbol = name,
+            None => return symbol,
+        }
+    }
+}
+
 /// Without a symbol's version, Rust's traits and type arguments, or the folders that a just-in-time compiler names.
 fn plain(symbol: &str) -> String {
-    let symbol = without_cpu_features(symbol);
+    let symbol = without_cpu_features(without_clone_marks(symbol));
     let symbol = symbol.split_once("::<").filter(|_| symbol.ends_with('>')).map_or(symbol, |(name, _)| name);
     let symbol = symbol.split_once("@GLIBC").map_or(symbol, |(name, _)| name.trim_end_matches('@'));
     let method =
@@ -97,5 +111,16 @@ mod tests {
         assert_eq!(plain("a::sum::sum_avx2_fma_version"), "a::sum");
         assert_eq!(plain("std::io::copy::<std::fs::File>"), "std::io::copy");
         assert_eq!(plain("Big::operator/="), "Big::operator/=");
+    }
+
+    #[test]
+    fn a_compilers_copies_of_a_function_are_that_function() {
+        for copy in ["sum.constprop.1", "sum.isra.0.cold", "sum.part.0.lto_priv.2", "sum.llvm.81", "sum [clone .cold]"]
+        {
+            assert_eq!(plain(copy), "sum");
+        }
+        for name in ["main.partition", "main.scan.func1.2", "py::scan:a.part.py"] {
+            assert_eq!(plain(name), name);
+        }
     }
 }

@@ -21,6 +21,10 @@ pub fn of_call_counts(view: &View, language: &Language) -> Option<String> {
     Some(caveat(view, language, found))
 }
 
+fn needs_new_pages(view: &View, scenario: usize) -> bool {
+    view.does_io(scenario) || view.summary.scenarios[scenario].cases.iter().any(|case| case.page_faults > Some(0))
+}
+
 pub fn caveat(view: &View, language: &Language, caveat: &Caveat) -> String {
     let concerned: HashSet<&String> = caveat.scenarios.iter().collect();
     let places: Vec<usize> =
@@ -48,7 +52,7 @@ pub fn caveat(view: &View, language: &Language, caveat: &Caveat) -> String {
         value,
         detail => detail.map(|detail| language.message(&text::shorten(&detail, MOST_REASON_CHARS))),
         cores => view.header.host.cores,
-        balloon => view.header.host.balloon,
+        balloon => view.header.host.balloon && places.iter().any(|scenario| needs_new_pages(view, *scenario)),
     };
     language.say(&format!("caveat.{}", caveat.kind), values)
 }

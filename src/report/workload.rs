@@ -56,5 +56,6 @@ pub fn stalls(view: &View, language: &Language) -> Option<String> {
     let cases: Value = stalled.iter().take(MOST_STALLED_CASES).map(describe).collect();
     let more = figures::count(stalled.len().saturating_sub(MOST_STALLED_CASES) as u64);
     let is_known = view.summary.cases().any(|case| case.stalled.is_some());
-    is_known.then(|| language.say("stalls", context! { cases, more }))
+    let by_speed = view.summary.scenarios.iter().all(|scenario| scenario.measure.is_speed());
+    is_known.then(|| language.say("stalls", context! { cases, more, by_speed }))
 }

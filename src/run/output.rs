@@ -16,9 +16,9 @@ pub fn prepare(out: &Path) -> io::Result<()> {
     fs::create_dir_all(folder(out))
 }
 
-/// Of the file, or of all the files in the tree.
+/// Of the file, or of all the files in the tree. A link has none, since its bytes lie elsewhere.
 pub fn size(out: &Path) -> Option<Bytes> {
-    out.symlink_metadata().ok()?;
+    out.symlink_metadata().ok().filter(|found| !found.is_symlink())?;
     let entries = walkdir::WalkDir::new(out).follow_root_links(false).into_iter().flatten();
     let files = entries.filter(|entry| entry.file_type().is_file());
     Some(Bytes(files.filter_map(|file| file.metadata().ok()).map(|found| found.len()).sum()))

@@ -162,3 +162,19 @@ fn scattered_times_get_a_timeline_and_a_ballooning_hypervisor_is_named_as_a_poss
         assert_says(&rendered(&record).body, part);
     }
 }
+
+#[test]
+fn the_hypervisor_is_not_suspected_where_no_case_needed_a_new_page() {
+    let lab = script("[arms]\na = { python = 'own.py:run' }\nb = { python = 'own.py:run' }");
+    let mut record =
+        Script { files: &[("own.py", "def run(): pass\n")], rounds: 20, noise: 0.8, ..lab }.timed(|_, _| 10.0);
+    record.header.host.balloon = true;
+    for faults in [0, 500] {
+        for case in 0..2 {
+            amend(&mut record, case, |measured| (measured.minor_faults, measured.io_calls) = (faults, Some(0)));
+        }
+        let body = rendered(&record).body;
+        assert_says(&body, "are widely scattered");
+        assert_eq!(body.contains("possible cause"), faults > 0);
+    }
+}

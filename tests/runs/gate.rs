@@ -37,3 +37,39 @@ fn a_command_that_never_gets_its_cue_is_not_waited_for() {
     // Each of the eight would otherwise use up its five seconds of grace.
     assert!(started.elapsed().as_secs() < 35);
 }
+
+#[test]
+fn a_summary_or_an_export_that_cannot_be_written_is_refused_before_the_run() {
+    let space = Workspace::with_lab("[arms]\nmark = { command = 'touch ran' }");
+    space.labrun(&["lab.toml", "--summary", "/proc/summary.md"]).exits(2).says("cannot be written");
+    space.labrun(&["time", "touch ran", "--export-csv", "/proc/times.csv"]).exits(2).says("cannot export to");
+    space.labrun(&["missing.toml", "--summary", "summary.md"]).exits(2);
+    assert!(!space.path("ran").exists() && !space.path("summary.md").exists());
+}
+
+#[test]
+fn a_link_is_no_small_output_and_what_is_about_speed_says_so() {
+    let space = Workspace::with_lab(
+        "rounds = 6\nmeasure = 'output'\n[arms]\nold = { command = 'cp lab.toml {out}' }\n\
+         new = { command = 'ln -s /bin/sh {out}' }\n\
+         [[claims]]\nlower = 'new'\nthan = 'old'\n[[claims]]\nsame = ['new', 'old']",
+    );
+    let summary = space.labrun(&["lab.toml", "--json"]).exits(0).json();
+    assert_eq!(summary["claims"][0]["verdict"], "inconclusive");
+    assert_eq!(summary["claims"][1]["text"], "speed: new ≈ old (±3%)");
+    let report = std::fs::read_to_string(space.only_run().join("report.md")).unwrap();
+    assert!(report.contains("time stalled.") || report.contains("ratios of time leave them out"), "{report}");
+}
+
+#[test]
+fn an_export_never_gives_the_memory_of_one_stage_for_that_of_the_pipe() {
+    // Each `dd` keeps its full buffer while it waits for the pipe.
+    let stage = "dd if=/dev/zero bs=32M count=1";
+    let command = format!("{{ {stage} & {stage}; wait; }} | {{ sleep 0.5; wc -c; }}");
+    let peak = |show: &str| {
+        let ran = Workspace::new().labrun(&["time", "-r", "1", "-S", &command, "--export-json", "-", "--set", show]);
+        ran.exits(0).json()["results"][0]["summary"]["memory_peak_resident"]["median"].as_f64()
+    };
+    assert_eq!(peak("show=cpu"), None);
+    assert!(peak("show=memory") > Some(60e6));
+}

@@ -61,6 +61,7 @@ impl Exports {
                 whole.starts_with("/dev") || !taken.iter().any(|other| whole.starts_with(other)),
                 "cannot export to {shown}: that would write over an input, or over another export"
             );
+            print::try_writing(path).with_context(|| format!("cannot export to {shown}"))?;
             taken.push(whole);
         }
         Ok(())

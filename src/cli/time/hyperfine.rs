@@ -2,7 +2,7 @@
 //!
 //! Every figure is a plain statistic of the samples that count, stalls included, as those readers expect.
 
-use crate::analysis::summarize;
+use crate::analysis::{CaseSummary, summarize};
 use crate::model::Measure;
 use crate::model::Measured;
 use crate::model::command::{Values, as_text, fill};
@@ -119,6 +119,15 @@ impl Benchmark {
     }
 }
 
+/// Where only the warm-up looked at several processes together, the samples' own peaks fall short and are left out.
+fn exported<'a>(samples: impl Iterator<Item = &'a Measured>, case: &CaseSummary) -> Vec<Measured> {
+    let mut samples: Vec<Measured> = samples.cloned().collect();
+    if samples.iter().all(|sample| sample.peak_rss_bytes < case.peak_rss_bytes) {
+        samples.iter_mut().for_each(|sample| sample.peak_rss_bytes = None);
+    }
+    samples
+}
+
 fn relative(view: &View, scenario: usize, case: usize) -> String {
     let standing = standing::of(view, &view.plain, scenario, case, &Measure::Time);
     let words = match (standing.ratio, standing.side) {
@@ -161,7 +170,7 @@ impl Export {
                     let environment = variables.map(|(name, value)| (name.clone(), fill(value, &parameters))).collect();
                     let command = fill(&case.settings.subject(), &parameters);
                     parameters.extend(written_in.get(&case.arm).cloned().unwrap_or_default());
-                    let samples = rounds.measured(place).cloned().collect();
+                    let samples = exported(rounds.measured(place), view.case(index, place));
                     let relative = relative(&view, index, place);
                     benchmarks.push(Benchmark { command, name, parameters, environment, relative, samples });
                 }
