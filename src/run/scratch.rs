@@ -16,8 +16,7 @@ const KEPT: &str = "labrun-kept";
 const MARK: &str = ".gitignore";
 /// A run that is ending removes an empty parent, perhaps just as this one finds it.
 const TRIES: usize = 10;
-const PARALLEL_DEPTH: usize = 2;
-const FEW_FOLDERS: usize = 4;
+const FEW_FILES: usize = 64;
 /// Where the file system discards blocks at once, each removal waits for the disk.
 const REMOVERS: usize = 32;
 
@@ -92,7 +91,7 @@ pub(super) fn remove(path: &Path) -> io::Result<()> {
     match fs::symlink_metadata(path) {
         Err(_) => Ok(()),
         Ok(found) if !found.is_dir() => fs::remove_file(path),
-        Ok(_) => remove_tree(path, 0).or_else(|_| {
+        Ok(_) => remove_tree(path).or_else(|_| {
             fs::set_permissions(path, fs::Permissions::from_mode(0o700))?;
             fs::read_dir(path)?.try_for_each(|entry| remove(&entry?.path()))?;
             fs::remove_dir(path)
@@ -100,21 +99,16 @@ pub(super) fn remove(path: &Path) -> io::Result<()> {
     }
 }
 
-/// The folders near the top go side by side: a fixture's tree has its files in many.
-fn remove_tree(dir: &Path, depth: usize) -> io::Result<()> {
-    if depth < PARALLEL_DEPTH {
-        let is_folder = |entry: &fs::DirEntry| entry.file_type().is_ok_and(|kind| kind.is_dir());
-        let folders: Vec<_> = fs::read_dir(dir)?.flatten().filter(is_folder).map(|entry| entry.path()).collect();
-        match &folders[..] {
-            few if few.len() <= FEW_FOLDERS => few.iter().try_for_each(|folder| remove_tree(folder, depth + 1))?,
-            _ => {
-                let pool = rayon::ThreadPoolBuilder::new().num_threads(folders.len().min(REMOVERS)).build();
-                // Without threads, the call below does it all.
-                if let Ok(pool) = pool {
-                    pool.install(|| folders.par_iter().with_max_len(1).try_for_each(fs::remove_dir_all))?;
-                }
-            }
-        }
+/// The first few files go one by one, and any others side by side. The last call meets whatever would not go.
+fn remove_tree(dir: &Path) -> io::Result<()> {
+    let unlink = |file: walkdir::DirEntry| drop(fs::remove_file(file.path()));
+    let entries = walkdir::WalkDir::new(dir).follow_root_links(false).into_iter().flatten();
+    let mut files = entries.filter(|entry| !entry.file_type().is_dir()).peekable();
+    files.by_ref().take(FEW_FILES).for_each(unlink);
+    if files.peek().is_some()
+        && let Ok(pool) = rayon::ThreadPoolBuilder::new().num_threads(REMOVERS).build()
+    {
+        pool.install(|| files.par_bridge().for_each(unlink));
     }
     fs::remove_dir_all(dir)
 }
@@ -178,6 +172,21 @@ mod tests {
         drop(Scratch::claim(parent.path()).unwrap());
         assert!(!at("killed").exists() && at("rescue").exists() && live.path().exists());
         assert_eq!(fs::read_dir(at("backup")).unwrap().count(), 0);
+    }
+
+    #[test]
+    fn a_tree_of_many_files_goes_and_what_its_links_lead_to_stays() {
+        let top = tempfile::tempdir().unwrap();
+        let [tree, outside] = ["tree", "outside"].map(|name| top.path().join(name));
+        fs::create_dir_all(tree.join("inner")).unwrap();
+        fs::create_dir(&outside).unwrap();
+        fs::write(outside.join("kept"), "x").unwrap();
+        for index in 0..2 * FEW_FILES {
+            fs::write(tree.join(format!("inner/{index}")), "").unwrap();
+            std::os::unix::fs::symlink(&outside, tree.join(index.to_string())).unwrap();
+        }
+        remove(&tree).unwrap();
+        assert!(!tree.exists() && outside.join("kept").exists());
     }
 
     #[test]
