@@ -57,6 +57,15 @@ impl Gauge {
         Some(case.measures.value(&self.measure)? / self.unit.size)
     }
 
+    /// Where a chart puts the case: at its value, or at the most that it can be if that is all that is known.
+    pub fn place(&self, case: &CaseSummary) -> Option<f64> {
+        Some(wording::magnitude(case.measures.get(&self.measure).ok()?) / self.unit.size)
+    }
+
+    pub fn is_bound(&self, case: &CaseSummary) -> bool {
+        wording::is_unresolved(&self.measure, case)
+    }
+
     pub fn interval(&self, case: &CaseSummary) -> Option<(f64, f64)> {
         let interval = case.measures.get(&self.measure).ok()?.interval()?;
         Some((interval.low / self.unit.size, interval.high / self.unit.size))

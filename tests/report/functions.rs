@@ -14,7 +14,11 @@ const NOTES: &str = "Peak {{ case('lazy').peak_memory }}, or {{ case('lazy').mea
 /// Three functions that only compute, and whose memory rises by these `peaks`.
 fn functions(keys: &str, peaks: [u64; 3]) -> Record {
     let arms = ["eager", "lazy", "packed"].map(|arm| format!("{arm} = {{ python = 'own.py:run' }}\n")).concat();
-    let files = [("own.py", "def run(): pass\n"), ("notes.md", NOTES)];
+    let files = [
+        ("own.py", "def run(): pass\n"),
+        ("notes.md", NOTES),
+        ("tradeoff.md", "{{ chart('tradeoff', x='time', y='memory') }}"),
+    ];
     let mut record = Script { files: &files, ..script(&format!("{keys}\n[arms]\n{arms}")) }
         .timed(|_, case| if case.arm == "lazy" { 10.0 } else { 40.0 });
     for (case, peak) in peaks.into_iter().enumerate() {
@@ -47,13 +51,22 @@ fn memory_below_its_resolution_is_a_bound_wherever_it_is_quoted() {
     assert_says(&text, "the memory of `lazy` is < 512 KiB (interval 0 KiB to 512 KiB)");
     assert_says(&text, "| `lazy` | < 0.5 | 10.0 | ≥ 32.0× lower | lower |");
     assert_says(&text, "≤ 0.0313×");
-    assert_says(&text, "during its first call, read to within 512 KiB. What it reuses");
+    assert_says(&text, "during its first call, read to within 512 KiB.");
     for text in [text, report::terminal(&record, &summarize(&record), false)] {
         assert!(!text.contains("0 B") && !text.contains('∞'), "{text}");
     }
     let korean = everything(&functions(&format!("language = 'ko'\n{keys}"), [16 * MIB + 512 * KIB, 0, 2 * MIB]));
     assert_says(&korean, "`eager`의 3.13% 이하입니다");
     assert_says(&korean, "`lazy`의 32.0배 이상입니다");
+}
+
+#[test]
+fn a_trade_off_draws_memory_below_its_resolution_as_a_bound() {
+    let chart = |peak: u64| {
+        let charts = rendered(&functions("notes = 'tradeoff.md'", [8 * MIB, peak, 2 * MIB])).charts;
+        charts.into_iter().find(|(name, _)| name.contains("tradeoff")).unwrap().1
+    };
+    assert!(chart(0).contains("ring") && !chart(MIB).contains("ring"));
 }
 
 #[test]

@@ -21,7 +21,7 @@ fn one_in(share: f64) -> f64 {
 }
 
 fn curve(case: &CaseSummary, kind: CallKind) -> Vec<Point> {
-    let point = |share: f64, seconds: f64| Point { x: one_in(share), y: seconds, interval: None };
+    let point = |share: f64, seconds: f64| Point { x: one_in(share), y: seconds, interval: None, is_bound: false };
     match case.calls.get(&kind) {
         Some(calls) if calls.percentile(Rank::P50).is_some() => {
             let (first, last) = (one_in(FIRST_SHARE), one_in(calls.reach()));
@@ -85,6 +85,7 @@ pub fn rate(subject: &Subject) -> Option<Chart> {
             x: (step as f64 + 0.5) * course.step_seconds / clock.size,
             y: rate / gauge.unit.size,
             interval: None,
+            is_bound: false,
         };
         let points: Vec<Point> = rates.iter().enumerate().map(point).collect();
         (points.len() > 1).then(|| Line {

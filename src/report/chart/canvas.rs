@@ -192,7 +192,12 @@ impl Canvas<'_> {
         let _ = self.area.draw(&Circle::new(at, radius, colour.filled()));
     }
 
-    /// A level interval with a tick at each end.
+    /// Stands for an upper bound, where a dot would stand for a value.
+    pub fn ring(&self, at: (i32, i32), radius: i32, colour: RGBColor) {
+        self.dot(at, radius + 1, colour);
+        self.dot(at, radius - 1, plotters::style::WHITE);
+    }
+
     /// The bar across the end of a whisker.
     pub fn cap(&self, (x, y): (i32, i32), colour: RGBColor) {
         self.line([(x, y - 4), (x, y + 4)], colour, 1);

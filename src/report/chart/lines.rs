@@ -18,6 +18,8 @@ pub struct Point {
     pub x: f64,
     pub y: f64,
     pub interval: Option<(f64, f64)>,
+    /// `y` is only the most that it can be.
+    pub is_bound: bool,
 }
 
 pub struct Line {
@@ -150,6 +152,9 @@ impl LineChart {
                 canvas.line([(*x, self.y.place(low, up)), (*x, self.y.place(high, up))], line.colour, 1);
             }
             canvas.dot((*x, *y), if is_dense { 2 } else { 3 }, line.colour);
+        }
+        for (_, at) in line.points.iter().zip(&path).filter(|(point, _)| point.is_bound) {
+            canvas.ring(*at, 3, line.colour);
         }
         path.last().copied()
     }

@@ -18,6 +18,8 @@ pub struct Dot {
     pub y: f64,
     pub x_interval: Option<(f64, f64)>,
     pub y_interval: Option<(f64, f64)>,
+    /// `x` or `y` is only the most that it can be.
+    pub is_bound: bool,
 }
 
 pub struct ScatterChart {
@@ -71,7 +73,10 @@ impl ScatterChart {
                 if let Some((low, high)) = dot.y_interval {
                     canvas.line([place(dot.x, low), place(dot.x, high)], dot.colour, 1);
                 }
-                canvas.dot(place(dot.x, dot.y), RADIUS, dot.colour);
+                match dot.is_bound {
+                    true => canvas.ring(place(dot.x, dot.y), RADIUS, dot.colour),
+                    false => canvas.dot(place(dot.x, dot.y), RADIUS, dot.colour),
+                }
             }
             self.draw_labels(canvas, up.1);
         })

@@ -27,16 +27,17 @@ pub fn tradeoff(subject: &Subject) -> Option<Chart> {
         Some(Dot {
             label: subject.label(*index),
             colour: subject.colour(*index),
-            x: across.value(case)?,
-            y: up.value(case)?,
+            x: across.place(case)?,
+            y: up.place(case)?,
             x_interval: across.interval(case),
             y_interval: up.interval(case),
+            is_bound: across.is_bound(case) || up.is_bound(case),
         })
     };
     let dots: Vec<Dot> = subject.cases.iter().filter_map(dot).collect();
     dots.first()?;
     let joined = x.better().zip(y.better()).map(|(x, y)| frontier(&dots, x, y)).unwrap_or_default();
-    let is_telling = dots.len() > 2 && joined.len() > 1;
+    let is_telling = dots.len() > 2 && joined.len() > 1 && joined.iter().any(|dot| !dots[*dot].is_bound);
     let chart = ScatterChart {
         x: axis(subject, &across, dots.iter().flat_map(|dot| reach(dot.x, dot.x_interval)).collect()),
         y: axis(subject, &up, dots.iter().flat_map(|dot| reach(dot.y, dot.y_interval)).collect()),
@@ -47,6 +48,7 @@ pub fn tradeoff(subject: &Subject) -> Option<Chart> {
         x => wording::noun(&view.plain, x),
         y => wording::noun(&view.plain, y),
         joined => chart.joined.len() > 1,
+        bounds => chart.dots.iter().any(|dot| dot.is_bound),
         hidden => chart.unlabelled(),
     };
     let heading = subject.heading(Kind::Tradeoff, values);
@@ -71,11 +73,13 @@ fn axis(subject: &Subject, gauge: &Gauge, values: Vec<f64>) -> Axis {
 }
 
 /// The dots that no other matches on both measures and beats on one, from left to right.
+/// A bound may stand for any lower value, so nothing is known to beat it.
 fn frontier(dots: &[Dot], x: Better, y: Better) -> Vec<usize> {
     let cost = |better: Better, value: f64| if better == Better::Lower { value } else { -value };
     let costs: Vec<(f64, f64)> = dots.iter().map(|dot| (cost(x, dot.x), cost(y, dot.y))).collect();
     let is_beaten = |own: &(f64, f64)| costs.iter().any(|other| other.0 <= own.0 && other.1 <= own.1 && other != own);
-    let mut unbeaten: Vec<usize> = (0..dots.len()).filter(|dot| !is_beaten(&costs[*dot])).collect();
+    let mut unbeaten: Vec<usize> =
+        (0..dots.len()).filter(|dot| dots[*dot].is_bound || !is_beaten(&costs[*dot])).collect();
     unbeaten.sort_by(|a, b| dots[*a].x.total_cmp(&dots[*b].x));
     unbeaten
 }
@@ -93,9 +97,12 @@ mod tests {
             y,
             x_interval: None,
             y_interval: None,
+            is_bound: false,
         };
-        let dots = [(3.0, 1.0), (1.0, 5.0), (2.0, 6.0), (2.0, 2.0), (4.0, 1.0)].map(dot);
+        let mut dots = [(3.0, 1.0), (1.0, 5.0), (2.0, 6.0), (2.0, 2.0), (4.0, 1.0)].map(dot);
         assert_eq!(frontier(&dots, Better::Lower, Better::Lower), [1, 3, 0]);
         assert_eq!(frontier(&dots, Better::Higher, Better::Lower), [4]);
+        dots[4].is_bound = true;
+        assert_eq!(frontier(&dots, Better::Lower, Better::Lower), [1, 3, 0, 4]);
     }
 }

@@ -80,14 +80,19 @@ fn along(subject: &Subject, key: &str, scenario: String, entries: Vec<Entry>, is
     };
     let mut lines: Vec<Line> = Vec::new();
     for entry in &entries {
-        let Some(y) = gauge.value(entry.case) else { continue };
+        let Some(y) = gauge.place(entry.case) else { continue };
         let index = lines.iter().position(|line| line.label == entry.line).unwrap_or_else(|| {
             let colour = canvas::colour(subject.view.arm_number(&entry.case.arm));
             lines.push(Line { label: entry.line.clone(), colour, points: Vec::new(), is_level: entry.at.is_none() });
             lines.len() - 1
         });
         let x = entry.at.and_then(position).unwrap_or_default();
-        lines[index].points.push(Point { x, y, interval: gauge.interval(entry.case) });
+        lines[index].points.push(Point {
+            x,
+            y,
+            interval: gauge.interval(entry.case),
+            is_bound: gauge.is_bound(entry.case),
+        });
     }
     let hidden = lines.len().saturating_sub(MOST_LINES);
     lines.truncate(MOST_LINES);
@@ -103,7 +108,8 @@ fn along(subject: &Subject, key: &str, scenario: String, entries: Vec<Entry>, is
     let x = x.marked(thinned(&places, MOST_ROWS), |value| ticks[&value.to_bits()].to_owned());
     let y = vertical(subject, subject.axis_title(&gauge, cases.iter().copied()), &lines, &gauge.measure);
     let level = lines.iter().any(|line| line.is_level);
-    let mut heading = subject.heading(Kind::Sweep, context! { key, scenario => &scenario, hidden, level });
+    let bounds = lines.iter().flat_map(|line| &line.points).any(|point| point.is_bound);
+    let mut heading = subject.heading(Kind::Sweep, context! { key, scenario => &scenario, hidden, level, bounds });
     if !gauge.measure.is_speed() {
         let values = context! { swept => key, scenario, ..wording::values(&subject.view.plain, &gauge.measure) };
         heading.title = subject.say("sweep-by.title", values);
@@ -147,7 +153,7 @@ pub fn timeline(subject: &Subject) -> Option<Chart> {
         let point = |sample: crate::stats::Point| {
             // A case may sit a round out, and a resumed run skips numbers.
             let place = rounds.partition_point(|round| *round <= sample.round);
-            Point { x: place as f64, y: sample.value / gauge.unit.size, interval: None }
+            Point { x: place as f64, y: sample.value / gauge.unit.size, interval: None, is_bound: false }
         };
         let points = thinned(samples, dots).into_iter().map(point).collect();
         Line { label: subject.label(*case), colour: subject.colour(*case), points, is_level: false }
