@@ -143,3 +143,12 @@ fn a_home_path_in_any_runs_lab_stops_publishing() {
     let refusal = shelf.labrun(&["publish", "out", "--format", "html", "--to", "site"], 2).stderr;
     assert_says(&refusal, "lab/scan.toml:1 holds a path in a home directory");
 }
+
+#[test]
+fn the_figures_behind_a_verdict_are_not_averaged_over_setups() {
+    for hosts in [1, 2] {
+        let text = many(6, hosts).compare(&[]);
+        let line = text.lines().find(|line| line.contains("holds in #1–#6 (6 runs) at")).unwrap();
+        assert_eq!(line.contains("×–"), hosts > 1, "{line}");
+    }
+}

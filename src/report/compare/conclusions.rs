@@ -103,11 +103,15 @@ impl Words<'_> {
     fn verdict_in(&self, verdict: String, runs: &[usize], ground: &dyn Fn(usize) -> Option<Ground>) -> String {
         let mut grounds: Vec<Ground> = runs.iter().filter_map(|run| ground(*run)).collect();
         let doubts = safe(distinct(grounds.iter().flat_map(|ground| ground.doubts.clone())).join("; "));
+        let is_one_setup = distinct(runs.iter().map(|run| self.comparison.runs[*run].setup)).len() == 1;
         let figure = match &grounds[..] {
             [] => None,
             [only] => Some(only.full.clone()),
             few if few.len() <= MOST_ACROSS => Some(Vec::from_iter(few.iter().map(|it| it.brief.as_str())).join(", ")),
-            many if many[0].is_ratio => Some(spread(&Vec::from_iter(many.iter().map(|it| it.value)), "×")),
+            // The mean of two setups is a figure that neither gave.
+            many if many[0].is_ratio && is_one_setup => {
+                Some(spread(&Vec::from_iter(many.iter().map(|it| it.value)), "×"))
+            }
             _ => {
                 grounds.sort_by(|a, b| a.value.total_cmp(&b.value));
                 Some(format!("{}–{}", grounds[0].brief, grounds[grounds.len() - 1].brief))
