@@ -5,11 +5,11 @@ use super::figure::{Figures, Wanted};
 use super::{CallCounter, CaseStatus, CaseSummary, CounterSummary, Metric, Profiled, Seconds, TimeShares, values};
 use crate::model::command::ExitCodes;
 use crate::model::{
-    CallKind, Case, Check, Host, Kind, Measure, Measured, Method, Moved, Sample, Scenario, Settings, Status, SyncMode,
-    Work,
+    CallKind, Case, Check, Distribution, Host, Kind, Measure, Measured, Method, Moved, Sample, Scenario, Settings,
+    Status, SyncMode, Work,
 };
 use crate::record::Rounds;
-use crate::stats::{Confidence, Series, median};
+use crate::stats::{Confidence, Point, Series, median};
 use crate::units::Bytes;
 use std::collections::BTreeMap;
 
@@ -80,6 +80,7 @@ impl Samples<'_> {
         let calls = calls::distributions(self.timed);
         let stored_latency = self.extra(Kind::Latency).find_map(|measured| measured.latency);
         let operations = self.typical(|measured| measured.operations);
+        let paces = self.paces(settings).unwrap_or_else(|| series.clone());
         let check = self.timed.last().map(|sample| sample.check.unwrap_or(Check::Unchecked));
         let cloned = self.measured().any(|measured| measured.cloned);
         let storage_read_bytes = self.typical_bytes(|measured| measured.storage_read_bytes);
@@ -101,8 +102,8 @@ impl Samples<'_> {
             timer: settings.timer(),
             samples: series.len(),
             discarded: self.lines.iter().filter(|sample| sample.status == Status::Discarded).count(),
-            stalled: series.stalled_share(),
-            stall_factor: median(series.stalls()).zip(series.median()).map(|(stall, typical)| stall / typical),
+            stalled: paces.stalled_share(),
+            stall_factor: median(paces.stalls()).zip(paces.median()).map(|(stall, typical)| stall / typical),
             bytes,
             answer: self.measured().find_map(|measured| measured.answer.clone()).or_else(|| self.ended?.answer.clone()),
             check,
@@ -143,11 +144,30 @@ impl Samples<'_> {
             exited_with_errors: false,
             outlasts_its_process: self.measured().any(|m| m.process_ns.is_some_and(|whole| m.elapsed_ns.0 > whole.0)),
             series,
+            paces,
+            never_begun: self.never_begun(settings, calls.get(&CallKind::Operation)),
             measures,
             calls,
             resident_range: resident().reduce(f64::min).zip(resident().reduce(f64::max)),
             residency: proofs().find_map(|proof| proof.map_before.clone().zip(proof.map_after.clone())),
         }
+    }
+
+    /// With a `duration` a slow sample is no longer than the others, and makes fewer operations.
+    fn paces(&self, settings: &Settings) -> Option<Series> {
+        settings.built_in()?.duration?;
+        let point = |sample: &&Sample| {
+            let measured = sample.measured.as_ref()?;
+            let value = measured.seconds() / measured.operations? as f64;
+            Some(Point { block: sample.block(), round: sample.round, value })
+        };
+        Some(Series::of_cost(self.timed.iter().filter_map(point)))
+    }
+
+    fn never_begun(&self, settings: &Settings, latencies: Option<&Distribution>) -> u64 {
+        let made = self.measured().filter_map(|measured| measured.operations).fold(0, u64::saturating_add);
+        let is_paced = settings.built_in().is_some_and(|how| how.rate.is_some());
+        latencies.filter(|_| is_paced).map_or(0, |all| all.calls.saturating_sub(made))
     }
 
     fn status(&self) -> CaseStatus {

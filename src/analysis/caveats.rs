@@ -3,6 +3,8 @@
 mod noise;
 mod workload;
 
+pub use workload::RATE_HELD;
+
 use super::{CallCounter, CaseSummary, Limit, ScenarioSummary, Summary};
 use crate::model::{
     CacheState, Check, Content, Kind, Measure, Measured, Scenario, Settings, Source, Status, Storage, SyncMode, Timer,

@@ -16,7 +16,7 @@ mod summary;
 
 pub use crate::model::ClaimVerdict;
 pub use calls::{LatencySummary, RateOverTime};
-pub use caveats::{Caveat, CaveatKind};
+pub use caveats::{Caveat, CaveatKind, RATE_HELD};
 pub use claims::{ClaimSummary, PairSummary};
 pub use counters::CounterSummary;
 pub use figure::{Figure, Figures, Relation};

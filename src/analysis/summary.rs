@@ -205,6 +205,12 @@ pub struct CaseSummary {
     /// The seconds of each sample that counts.
     #[serde(skip)]
     pub series: Series,
+    /// What shows how slow each of them was: its seconds, or with a `duration` its seconds for one operation.
+    #[serde(skip)]
+    pub paces: Series,
+    /// The paced operations that have a latency, since they were due, and were never made.
+    #[serde(skip)]
+    pub never_begun: u64,
     /// The least and the greatest `resident_before` of those samples.
     #[serde(skip)]
     pub resident_range: Option<(f64, f64)>,

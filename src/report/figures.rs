@@ -116,6 +116,11 @@ pub fn typical_count(value: f64) -> String {
     }
 }
 
+/// A mean number of things at once: to a tenth, unless that would show something as nothing.
+pub fn level(value: f64) -> String {
+    if value > 0.0 && value < 0.1 { number(value) } else { format!("{value:.1}") }
+}
+
 /// A counted size, to three figures and without trailing zeros: `4 KiB`, `57.7 MiB`, `0.986 MiB`.
 pub fn size(bytes: f64) -> String {
     let (name, size) = SIZES.iter().copied().find(|(_, size)| bytes >= size * 999.5 / 1024.0).unwrap_or(SIZES[3]);

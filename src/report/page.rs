@@ -5,7 +5,7 @@ use super::notes::{Writeup, check_names};
 use super::templates::{Templates, explain};
 use super::view::View;
 use super::{answer, chart, findings, limits, source, story, table, text, workload};
-use crate::analysis::{CaseStatus, CaveatKind, Limit};
+use crate::analysis::{CaseStatus, CaveatKind, Limit, RATE_HELD, ScenarioSummary};
 use crate::model::{Check, Measure, Measured, Method, StoppedBy};
 use crate::record::LAB_DIR;
 use anyhow::Result;
@@ -131,21 +131,26 @@ fn scenarios(writeup: &Writeup) -> Value {
 /// A sentence on what limited the scenario's cases. Empty where nothing is known of that, or all of them just compute.
 fn time_spent(view: &View, scenario: usize) -> Value {
     let (language, outcome) = (&view.markdown, &view.summary.scenarios[scenario]);
-    let mut groups: BTreeMap<Limit, Vec<usize>> = BTreeMap::new();
+    let mut groups: BTreeMap<(Limit, bool), Vec<usize>> = BTreeMap::new();
     for (index, case) in outcome.cases.iter().enumerate() {
-        case.limited_by.inspect(|limit| groups.entry(*limit).or_default().push(index));
+        let Some(limit) = case.limited_by else { continue };
+        let rate = view.scenarios()[scenario].cases[index].settings.built_in().and_then(|how| how.rate);
+        // An arm that is behind its rate does not pause.
+        let keeps_pace = rate.zip(case.operations_per_second).is_some_and(|(due, made)| made >= RATE_HELD * due);
+        groups.entry((limit, keeps_pace && limit == Limit::Waiting)).or_default().push(index);
     }
-    let describe = |(limit, cases): (&Limit, &Vec<usize>)| {
+    let describe = |(&(limit, pauses), cases): (&(Limit, bool), &Vec<usize>)| {
+        let cause = if pauses { "paced.waiting".to_owned() } else { format!("limit.{limit}") };
         let (names, all) = (view.names(language, scenario, cases), cases.len() == outcome.ranking.len().max(2));
         context! {
             several => names.len() > 1 && !all,
             names => language.list(names),
             all,
-            cause => language.phrase(&format!("limit.{limit}"), context! {}),
+            cause => language.phrase(&cause, context! {}),
         }
     };
     let only_computes =
-        groups.keys().all(|limit| matches!(limit, Limit::UserCpu | Limit::Cpu)) && !view.does_io(scenario);
+        groups.keys().all(|(limit, _)| matches!(limit, Limit::UserCpu | Limit::Cpu)) && !view.does_io(scenario);
     match groups.is_empty() || only_computes {
         true => Value::from(""),
         false => {
@@ -255,13 +260,11 @@ fn checks(view: &View) -> Vec<String> {
     said.extend(workload::stalls(view, language));
     let timed = || view.summary.scenarios.iter().filter(|outcome| !outcome.ranking.is_empty());
     let stopped = |by| timed().filter(|outcome| outcome.stopped_by == Some(by)).count();
-    let rested = timed().flat_map(|outcome| {
-        let samples = outcome.ranking.iter().map(|case| outcome.cases[*case].samples);
-        // An interrupted round leaves some cases one short.
-        samples.filter(|samples| samples + 1 < outcome.rounds as usize)
-    });
+    let fewest = |outcome: &ScenarioSummary| outcome.ranking.iter().map(|case| outcome.cases[*case].samples).min();
+    // An interrupted round leaves some cases one short.
+    let some_rested = timed().any(|outcome| fewest(outcome).is_some_and(|few| few + 1 < outcome.rounds as usize));
     let values = context! {
-        fewest => rested.min(),
+        fewest => timed().filter_map(fewest).min().filter(|_| some_rested),
         least => timed().map(|outcome| outcome.rounds).min(),
         most => timed().map(|outcome| outcome.rounds).max(),
         scenarios => timed().count(),

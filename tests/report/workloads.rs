@@ -88,3 +88,69 @@ fn long_names_that_differ_at_their_ends_differ_in_the_terminal() {
     let rows: Vec<&str> = printed.lines().filter(|line| line.contains('█')).collect();
     assert!(rows[0].contains("rate:10)") && rows[1].contains("rate:500)"), "{printed}");
 }
+
+/// Samples of 100 ms each, which made so many operations in each round.
+fn of_equal_length(operations: impl Fn(u32) -> u64) -> Record {
+    let lab = format!("{LOG}duration = '100ms'\n[arms]\nlog = {{ sync = 'each' }}");
+    let mut record = Script { rounds: 20, noise: 0.0, ..script(&lab) }.timed(|_, _| 100.0);
+    for sample in &mut record.samples {
+        let (made, measured) = (operations(sample.round), sample.measured.as_mut().unwrap());
+        (measured.operations, measured.bytes) = (Some(made), Some(Bytes(4096 * made)));
+    }
+    record
+}
+
+#[test]
+fn with_a_duration_stalls_drift_and_scatter_show_in_the_operations_made() {
+    let stalling = of_equal_length(|round| if round % 5 == 0 { 100 } else { 1000 });
+    assert_says(&page(&stalling), "4 of 20 for `log` (10.0× its usual time)");
+    assert_says(&page(&stalling), "Ratios of time are of typical samples");
+    let noise = |record: &Record| {
+        let found = caveats(&summarize(record));
+        ["stalls", "drift", "scatter"].map(|kind| found.contains(&kind.into()))
+    };
+    assert_eq!(noise(&stalling), [true, false, false]);
+    assert_eq!(noise(&of_equal_length(|round| if round < 10 { 1000 } else { 800 })), [false, true, false]);
+    assert_eq!(noise(&of_equal_length(|round| [1000, 700, 500, 350][round as usize % 4])), [false, false, true]);
+    assert_eq!(noise(&of_equal_length(|_| 1000)), [false; 3]);
+}
+
+#[test]
+fn paced_operations_that_never_began_are_not_counted_as_calls() {
+    let lab = format!("{LOG}duration = '100ms'\nlatency = true\n[arms]\nlog = {{ rate = 10000 }}");
+    let mut record = Script { rounds: 10, ..script(&lab) }.timed(|_, _| 100.0);
+    let times = CallTimes::new([(CallKind::Operation, vec![(50_000_000, 1000)])]);
+    amend(&mut record, 0, |measured| (measured.call_times, measured.operations) = (times.clone(), Some(100)));
+    let page = page(&record);
+    assert_says(&page, "| 1,000, and 9,000 never begun |");
+    assert_says(&page, "this share of the operations that were due: log: 10%");
+}
+
+#[test]
+fn the_pauses_of_a_paced_arm_are_not_a_wait_without_a_cause() {
+    let lab = format!("{LOG}duration = '100ms'\n[arms]\npaced = {{ rate = 10000 }}\nbehind = {{ rate = 20000 }}");
+    let mut record = Script { noise: 0.0, ..script(&lab) }.timed(|_, _| 100.0);
+    for case in 0..2 {
+        amend(&mut record, case, |measured| (measured.user_ns, measured.system_ns) = (Nanos(0), Nanos(1_000_000)));
+    }
+    let page = page(&record);
+    assert_says(&page, "`behind` spends the largest share of its time waiting, for no cause that a counter shows.");
+    assert_says(&page, "`paced` spends it waiting, which includes the pauses that the `rate` asks for.");
+}
+
+#[test]
+fn a_device_that_was_seldom_busy_has_a_depth_above_zero() {
+    let mut record = beside_a_light_job();
+    amend(&mut record, 0, |measured| measured.elapsed_ns = Nanos(2_000_000_000));
+    assert_says(&page(&record), "| 4 KiB | 0.0400 |");
+}
+
+#[test]
+fn the_fewest_samples_of_any_case_are_of_all_scenarios() {
+    let lab = "[fixtures]\ndata = { size = ['1MiB', '2MiB'] }\n[arms]\nread = {}\nmmap = { method = 'mmap' }";
+    let mut record = Script { rounds: 20, ..script(lab) }.timed(|_, _| 1.0);
+    record.samples.retain(|it| it.round < [[20, 14], [6, 6]][it.scenario][it.case]);
+    record.samples.iter_mut().filter(|it| it.round >= 14).for_each(|alone| alone.among = Some(1));
+    record.endings[1].rounds = 6;
+    assert_says(&page(&record), "the fewest samples of any is 6.");
+}

@@ -53,8 +53,8 @@ impl Examined<'_> {
     fn drift(&self) -> Option<f64> {
         let mut blocks: BTreeMap<u32, Vec<f64>> = BTreeMap::new();
         for case in self.measured() {
-            let typical = case.series.median()?;
-            for point in case.series.points() {
+            let typical = case.paces.median()?;
+            for point in case.paces.points() {
                 blocks.entry(point.block).or_default().push(point.value / typical);
             }
         }
@@ -71,7 +71,7 @@ impl Examined<'_> {
 
 /// The least time in the slowest quarter of a case's samples, over the greatest in the fastest quarter.
 fn quartile_ratio(case: &CaseSummary) -> Option<f64> {
-    let mut times: Vec<f64> = case.series.values().collect();
+    let mut times: Vec<f64> = case.paces.values().collect();
     times.sort_by(f64::total_cmp);
     let quarter = times.len().div_ceil(4);
     (times.len() >= QUARTILES_NEED_SAMPLES).then(|| times[times.len() - quarter] / times[quarter - 1])

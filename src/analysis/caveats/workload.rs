@@ -5,7 +5,7 @@ use crate::model::{CacheState, CallKind, Measure, Measured, SyncCall, SyncMode, 
 use crate::stats::median;
 
 /// A paced arm that falls further short than this has not held its rate.
-const RATE_HELD: f64 = 0.99;
+pub const RATE_HELD: f64 = 0.99;
 
 /// Of the operations that were due, those that a paced sample made in time.
 fn share_of_rate(workload: &Workload, sample: &Measured) -> Option<f64> {

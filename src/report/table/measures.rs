@@ -47,7 +47,14 @@ pub fn latency(view: &View, scenario: usize) -> Grid {
     if rows.iter().any(|row| row.kind != CallKind::Operation) {
         grid.words(language.word("call.title"), rows.iter().map(|row| language.word(&format!("call.{}", row.kind))));
     }
-    grid.numbers(language.word("column.calls-timed"), rows.iter().map(|row| figures::count(row.count)));
+    let count = |row: &Calls| match row.case.never_begun {
+        never if never > 0 && row.kind == CallKind::Operation => {
+            let (made, never) = (figures::count(row.count - never), figures::count(never));
+            language.say("paced.never-begun", context! { made, never })
+        }
+        _ => figures::count(row.count),
+    };
+    grid.numbers(language.word("column.calls-timed"), rows.iter().map(count));
     for &rank in Rank::VARIANTS {
         let cell = |row: &Calls| match figure(row, rank) {
             Ok((value, Some(interval))) if matches!(rank, Rank::P50 | Rank::P99) => {

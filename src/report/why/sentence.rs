@@ -31,15 +31,14 @@ fn with(names: &Value, values: Value) -> Value {
 
 fn count_clause(language: &Language, found: Count, names: &Value, more: bool) -> Value {
     let both = |both: Both, show: fn(f64) -> String| context! { own => show(both.slower), others => show(both.faster) };
-    let level = |value: f64| format!("{value:.1}");
     let (key, values) = match found {
         Count::PageFaults(faults) => ("page-faults", both(faults, count)),
         Count::Calls(calls) => ("calls", both(calls, count)),
         Count::Flushes(flushes) => ("flushes", both(flushes, count)),
         Count::Preemptions(switches) => ("preemptions", both(switches, count)),
         Count::Written(bytes) => ("written", both(bytes, size)),
-        Count::Depth(depth) => ("depth", both(depth, level)),
-        Count::Cores(cores) => ("cores", both(cores, level)),
+        Count::Depth(depth) => ("depth", both(depth, figures::level)),
+        Count::Cores(cores) => ("cores", both(cores, figures::level)),
         Count::Requests { count: requests, bytes } => (
             "requests",
             context! { size => size(bytes.slower), other_size => size(bytes.faster), ..both(requests, count) },

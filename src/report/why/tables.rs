@@ -23,7 +23,7 @@ struct Column {
 const COLUMNS: [Column; 7] = [
     Column { key: "requests", is_of_device: true, read: |counted| counted.requests, show: figures::typical_count },
     Column { key: "request-size", is_of_device: true, read: |counted| counted.request_bytes, show: size },
-    Column { key: "depth", is_of_device: true, read: |counted| counted.depth, show: |depth| format!("{depth:.1}") },
+    Column { key: "depth", is_of_device: true, read: |counted| counted.depth, show: figures::level },
     Column { key: "flushes", is_of_device: true, read: |counted| counted.flushes, show: figures::typical_count },
     Column { key: "written", is_of_device: true, read: |counted| counted.written_bytes, show: size },
     Column {
