@@ -52,8 +52,18 @@ def wake_punctually() -> None:
         return
 
 
+def take_a_name() -> None:
+    """By this name, labrun tells the thread from work that a function left running."""
+    try:
+        with open("/proc/thread-self/comm", "wb", buffering=0) as name:
+            name.write(b"labrun-looker")
+    except OSError:
+        return
+
+
 def look(main: int) -> None:
     note(_thread.get_native_id(), "looks")
+    take_a_name()
     wake_punctually()
     last: dict[int, list[str]] = {}
     looked = monotonic_ns()

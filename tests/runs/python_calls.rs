@@ -79,6 +79,35 @@ fn memory_is_no_surer_than_its_counter() {
 
 #[test]
 #[ignore = "needs python3"]
+fn memory_that_setup_freed_does_not_hide_what_a_call_allocates() {
+    let script = r#"
+import mmap
+def small(): return len([bytes(95) for _ in range(1 << 17)])
+def large(): return len([b"x" * (991 + i % 2) for i in range(1 << 14)])
+def native(): return mmap.mmap(-1, 17 << 20, mmap.MAP_PRIVATE | 0x8000).tell()
+def setup():
+    global KEPT
+    KEPT = [bytes(95) for _ in range(1 << 18)][::50], [b"x" * (991 + i % 2) for i in range(1 << 15)][::3]
+"#;
+    for lab in ["answers = 'differ'", "answers = 'differ'\nshow = ['memory']"] {
+        let ran = workspace(lab, &["small", "large", "native"], script).run().exits(0);
+        for arm in ["small", "large", "native"] {
+            let mib = ran.ok(arm)["measures"]["memory"]["value"].as_f64().unwrap() / f64::from(1 << 20);
+            assert!((15.0..20.0).contains(&mib), "{arm}: {mib}");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs python3"]
+fn memory_is_withheld_where_setup_may_have_left_some_in_a_pool_of_a_package() {
+    let space = workspace("show = ['memory']", &["f"], "import polars\ndef setup(): pass\ndef f(): return 1\n");
+    space.write("polars.py", "");
+    assert_eq!(space.run().exits(0).ok("f")["missing"]["memory"], "unmeasured");
+}
+
+#[test]
+#[ignore = "needs python3"]
 fn each_call_gets_a_new_state_a_new_output_and_what_prepare_makes() {
     let script = "import os\ndef setup():\n    return [3, 1, 2]\ndef drains(state):\n    return state.pop()\n\
         def writes(out):\n    os.mkdir(out)\n    return 2\ndef removes():\n    os.remove('made')\n    return 2\n";
@@ -97,7 +126,8 @@ fn a_slow_function_is_called_twice_only_where_its_first_call_differs() {
         def even():\n    sleep('even', 0.21, 0.4)\ndef lazy():\n    sleep('lazy', 0.4, 0.21)\n";
     let space = workspace("", &["even", "lazy"], script);
     space.run().exits(0);
-    assert_eq!(["even", "lazy"].map(|name| fs::read(space.path(name)).unwrap().len()), [4, 6]);
+    // One call of each is for its memory.
+    assert_eq!(["even", "lazy"].map(|name| fs::read(space.path(name)).unwrap().len()), [5, 7]);
 }
 
 #[test]
@@ -189,7 +219,7 @@ def pair(file, start):
     for worker in workers: worker.join()
     return [worker.exitcode for worker in workers]
 "#;
-    let lab = "expect = '[0, 0]'\nwarmup = 0\nfixtures.data = { size = '1MiB' }\nparams.start = ['fork', 'spawn', 'forkserver']";
+    let lab = "expect = '[0, 0]'\nshow = ['memory']\nwarmup = 0\nfixtures.data = { size = '1MiB' }\nparams.start = ['fork', 'spawn', 'forkserver']";
     let space = workspace(lab, &["pair"], script);
     space.labrun(&["lab.toml", "--rounds", "1"]).exits(0);
     let samples = crate::workspace::samples(&space.only_run());

@@ -69,14 +69,31 @@ impl<'a> Caller<'a> {
     /// What only the first call leaves running, such as a pool that is starting, costs no more than `first-call`.
     pub fn first_call(&mut self, is_the_sample: bool) -> Result<Measured> {
         let watches = !is_the_sample || self.job.watches_memory || self.kind == Kind::Warmup;
-        let memory = MemoryRise::begin(&self.harness.process, watches);
-        let mut called = self.call(1, is_the_sample, Some(memory))?;
+        let memory = (!self.job.has_slack).then(|| MemoryRise::begin(&self.harness.process, watches));
+        let mut called = self.call(1, is_the_sample, memory)?;
         self.first_answer = called.measured.answer.clone();
         self.first_call_seconds = called.measured.seconds();
         if called.left.is_none() {
             called.measured.first_call_ns = Some(called.measured.elapsed_ns);
         }
         if is_the_sample { called.earned() } else { Ok(called.measured) }
+    }
+
+    /// A first call in a process of its own, whose free memory has been taken up. That slows the call, so only its
+    /// memory counts. The runner then readies everything again.
+    pub fn call_for_memory(job: &FunctionJob, kind: Kind) -> Result<Measured> {
+        let mut caller = Caller::start(job, kind)?;
+        caller.set_up()?;
+        let mut measured = Measured::default();
+        if caller.harness.take_up_slack()? {
+            caller.wait_for_cache()?;
+            let memory = MemoryRise::begin(&caller.harness.process, true);
+            measured = caller.call(1, false, Some(memory))?.measured;
+        }
+        caller.end();
+        worker::say(&Reply::Reset)?;
+        worker::hear()?;
+        Ok(measured)
     }
 
     pub fn time(&mut self, count: u64) -> Result<Measured> {
@@ -88,10 +105,14 @@ impl<'a> Caller<'a> {
     /// Returns the packages that the function imported, if they were asked for.
     pub fn finish(mut self) -> Result<BTreeMap<String, String>> {
         let packages = if self.job.reports_packages { self.harness.packages()? } else { BTreeMap::new() };
+        self.end();
+        Ok(packages)
+    }
+
+    fn end(self) {
         if !self.job.expects_daemon {
             self.harness.finish();
         }
-        Ok(packages)
     }
 
     fn call(&mut self, count: u64, may_count: bool, mut memory: Option<MemoryRise>) -> Result<Called> {

@@ -3,6 +3,7 @@
 //! | Order | The harness | Reply |
 //! |---|---|---|
 //! | `setup COLLECTS` | Runs the script's `setup`, and with 1 collects garbage | [`SetUp`] |
+//! | `take_up_slack` | Python only: takes up the free memory that its allocators kept | Whether it could |
 //! | `call COUNT BEGIN END` | Times so many calls, between two marks for strace | [`Reading`] |
 //! | `answer` | Works out the last call's answer, and frees its result | [`Outcome`] |
 //! | `forget` | Drops the state, and collects garbage | |
@@ -110,6 +111,10 @@ impl Harness {
 
     pub fn set_up(&mut self, collects: bool) -> Result<SetUp> {
         self.ask(&format!("setup {}", u8::from(collects)), None)
+    }
+
+    pub fn take_up_slack(&mut self) -> Result<bool> {
+        self.ask("take_up_slack", None)
     }
 
     pub fn call(&mut self, count: u64, is_marked: bool, peak: Option<&mut TreePeak>) -> Result<Reading> {

@@ -19,6 +19,8 @@ const LONGEST_START: Duration = Duration::from_secs(5);
 const STRAY_CPU_NS: i64 = 10_000_000;
 /// A pool's own messages.
 const STRAY_BYTES: u64 = 16 * KIB;
+/// The name that `profile/sitecustomize.py` gives its thread.
+const LOOKER: &str = "labrun-looker";
 
 /// The threads that were asleep on a timer before any call: those of the script's imports and its `setup`.
 #[derive(Default)]
@@ -57,9 +59,10 @@ impl AtRest {
     }
 }
 
-/// Every thread of every process, but for the one that makes the calls.
+/// Every thread of every process, but for the one that makes the calls and those that a profile adds.
 fn bystanders(harness: &Process) -> Vec<Task> {
-    tree::descendants().iter().flat_map(tree::threads).filter(|thread| thread.tid != harness.pid).collect()
+    let is_ours = |thread: &Task| thread.tid == harness.pid || thread.stat().is_ok_and(|stat| stat.comm == LOOKER);
+    tree::descendants().iter().flat_map(tree::threads).filter(|thread| !is_ours(thread)).collect()
 }
 
 /// Whether all came to rest in time. One look is not enough, since work can pass from thread to thread behind it.

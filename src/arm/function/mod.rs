@@ -44,10 +44,14 @@ pub struct FunctionJob {
     pub needs_reset: bool,
     pub expects_daemon: bool,
     pub watches_memory: bool,
+    /// Its process keeps memory that imports and `setup` freed, which a call would reuse without a rise.
+    pub has_slack: bool,
     pub reports_packages: bool,
 }
 
 pub fn sample(job: &FunctionJob, kind: Kind) -> Result<Measured> {
+    let gives_memory = kind == if job.watches_memory { Kind::Timed } else { Kind::Warmup };
+    let apart = (job.has_slack && gives_memory).then(|| Caller::call_for_memory(job, kind)).transpose()?;
     let mut caller = Caller::start(job, kind)?;
     let takes_state = caller.set_up()?;
     caller.wait_for_cache()?;
@@ -57,9 +61,10 @@ pub fn sample(job: &FunctionJob, kind: Kind) -> Result<Measured> {
         if first_is_the_sample { first.clone() } else { later_calls(&mut caller, job, kind, takes_state)? };
     measured.first_call_ns = first.first_call_ns;
     // Later calls reuse what the allocator kept from the first, and would seem to need no memory.
-    measured.peak_rss_bytes = first.peak_rss_bytes;
-    measured.anon_bytes = first.anon_bytes;
-    measured.memory_error = first.memory_error;
+    let memory = apart.unwrap_or(first);
+    measured.peak_rss_bytes = memory.peak_rss_bytes;
+    measured.anon_bytes = memory.anon_bytes;
+    measured.memory_error = memory.memory_error;
     measured.packages = caller.finish()?;
     Ok(measured)
 }

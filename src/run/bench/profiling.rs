@@ -4,12 +4,12 @@ use super::Bench;
 use super::life::Counted;
 use crate::arm::Task;
 use crate::fault::{self, Context};
-use crate::model::{Check, Kind, Measured, Region, Sample, Status};
+use crate::model::{Check, Kind, Measured, Profile, Region, Sample, Status};
 use crate::profile::{self, Access, Pace, Recording};
 use crate::run::schedule::Sampler;
 use crate::stats::median;
 use anyhow::Result;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -20,7 +20,7 @@ const PATIENCE: [(Duration, f64); 2] = [(Duration::from_millis(600), 200.0), (Du
 /// Taking a stack costs some microseconds, which a shorter period would show as the arm's.
 const SHORTEST_PERIOD: Duration = Duration::from_micros(200);
 const MOST_WAITS_A_PASS: u64 = 2000;
-/// The CPU time that sampling itself may add to a pass.
+/// The time that sampling itself may add to a pass.
 const SAMPLING_SECONDS: f64 = 0.03;
 /// A case goes without a profile when none of its first so many passes counts.
 const ATTEMPTS: u32 = 5;
@@ -34,14 +34,26 @@ pub struct Profiler {
     /// By scenario and case, from its latest timed sample.
     paces: HashMap<(usize, usize), Pace>,
     /// By scenario and case, of each timed sample.
-    cpu_seconds: HashMap<(usize, usize), Vec<f64>>,
+    costs: HashMap<(usize, usize), Vec<Cost>>,
+}
+
+/// Of one call.
+struct Cost {
+    seconds: f64,
+    cpu_seconds: f64,
+}
+
+impl Cost {
+    fn of(measured: &Measured) -> Cost {
+        Cost { seconds: measured.counted_seconds(), cpu_seconds: measured.cpu_seconds() }
+    }
 }
 
 impl Profiler {
     /// Learns how often to take a stack of this case, so that a long pass gives enough, and not far more.
     pub fn note(&mut self, sample: &Sample) {
         let Some(measured) = sample.measured.as_ref().filter(|_| sample.kind == Kind::Timed) else { return };
-        self.cpu_seconds.entry((sample.scenario, sample.case)).or_default().push(measured.cpu_seconds());
+        self.costs.entry((sample.scenario, sample.case)).or_default().push(Cost::of(measured));
         let cpu_time = Duration::from_secs_f64(total_cpu(measured) / ENOUGH_STACKS / 1.5).max(SHORTEST_PERIOD);
         let switches = measured.switches.map_or(0, |switches| switches.voluntary + switches.involuntary);
         // An odd number, since a thread often waits for two things in turn.
@@ -51,14 +63,23 @@ impl Profiler {
 
     /// A profile's shares are applied to a typical sample, so a pass that stalled would give it a stall's causes.
     fn discard_if_stalled(&self, pass: &mut Sample) {
-        let typical = self.cpu_seconds.get(&(pass.scenario, pass.case)).and_then(|all| median(all.iter().copied()));
-        let Some((measured, typical)) = pass.measured.as_ref().zip(typical) else { return };
-        // A function's figures are of one call, and a pass makes more calls than a timed sample.
-        if total_cpu(measured) > 2.0 * typical * measured.calls() + SAMPLING_SECONDS {
+        if self.exceeds(pass, |cost| cost.cpu_seconds) {
             pass.status = Status::Discarded;
             pass.reason = Some("its passes took over twice the CPU time of a typical sample".into());
             pass.measured = None;
         }
+    }
+
+    fn has_waited(&self, pass: &Sample) -> bool {
+        self.exceeds(pass, |cost| cost.seconds)
+    }
+
+    /// Whether the pass cost over twice as much as a typical sample.
+    fn exceeds(&self, pass: &Sample, part: fn(&Cost) -> f64) -> bool {
+        let typical = self.costs.get(&(pass.scenario, pass.case)).and_then(|all| median(all.iter().map(part)));
+        let Some((measured, typical)) = pass.measured.as_ref().zip(typical) else { return false };
+        // A function's figures are of one call, and a pass makes more calls than a timed sample.
+        (part(&Cost::of(measured)) - 2.0 * typical) * measured.calls() > SAMPLING_SECONDS
     }
 
     /// Has the Python processes of `task` note their own stacks.
@@ -95,8 +116,35 @@ fn total_cpu(measured: &Measured) -> f64 {
     measured.cpu_seconds() * measured.calls()
 }
 
+/// The passes whose stacks are sound. A prompt one did not stall by waiting either.
+#[derive(Default)]
+struct Taken {
+    regions: Vec<Region>,
+    stacks: f64,
+    prompt_regions: Vec<Region>,
+    prompt_stacks: f64,
+}
+
+impl Taken {
+    fn add(&mut self, region: Option<Region>, stacks: f64, has_waited: bool) {
+        self.regions.extend(region);
+        self.stacks += stacks;
+        if !has_waited {
+            self.prompt_regions.extend(region);
+            self.prompt_stacks += stacks;
+        }
+    }
+
+    /// The regions of the profile, and whether their waits are typical. With too few prompt passes, the stacks of all
+    /// are worth more than the waits.
+    fn usable(&self) -> (&[Region], bool) {
+        let has_enough = !self.prompt_regions.is_empty() && 2.0 * self.prompt_stacks >= self.stacks;
+        (if has_enough { &self.prompt_regions } else { &self.regions }, has_enough)
+    }
+}
+
 enum Passes {
-    Taken(Vec<Region>),
+    Taken(Taken),
     /// By this pass, which did not end well.
     Ended(Box<Sample>),
 }
@@ -111,12 +159,14 @@ impl Bench<'_> {
         }
         let passes = self.take_passes(case, pace);
         let recording = self.profiler.recording.take();
-        let regions = match passes? {
-            Passes::Taken(regions) => regions,
+        let taken = match passes? {
+            Passes::Taken(taken) => taken,
             Passes::Ended(pass) => return Ok(*pass),
         };
+        let (regions, keeps_waits) = taken.usable();
         let room = BYTES_A_RUN / self.lab.plan.experiment.cases().count();
-        let profile = recording.context("perf was not started").and_then(|it| profile::finish(it, &regions, room));
+        let profile = recording.context("perf was not started").and_then(|it| profile::finish(it, regions, room));
+        let profile = profile.map(|all| if keeps_waits { all } else { Profile { waits: BTreeMap::new(), ..all } });
         let measured = profile.map(|profile| Measured {
             elapsed_ns: Duration::from_secs_f64(profile.seconds).into(),
             profile: Some(Box::new(profile)),
@@ -137,26 +187,30 @@ impl Bench<'_> {
     }
 
     fn take_passes(&mut self, case: usize, pace: Pace) -> Result<Passes> {
-        let (started, mut regions, mut stacks) = (Instant::now(), Vec::new(), 0.0);
+        let (started, mut taken) = (Instant::now(), Taken::default());
         for round in 0.. {
             let mut pass = self.take(case, Kind::Profile, round)?;
             self.profiler.discard_if_stalled(&mut pass);
             if let Some(measured) = &pass.measured {
-                regions.extend(measured.counters.and_then(|counters| counters.region));
-                stacks += total_cpu(measured) / pace.cpu_time.as_secs_f64();
+                let stacks = total_cpu(measured) / pace.cpu_time.as_secs_f64();
+                taken.add(
+                    measured.counters.and_then(|counters| counters.region),
+                    stacks,
+                    self.profiler.has_waited(&pass),
+                );
             } else if pass.status != Status::Discarded {
                 return Ok(Passes::Ended(Box::new(pass)));
-            } else if regions.is_empty() && round + 1 >= ATTEMPTS {
+            } else if taken.regions.is_empty() && round + 1 >= ATTEMPTS {
                 return Ok(Passes::Ended(Box::new(Sample { status: Status::Unsupported, ..pass })));
-            } else if regions.is_empty() {
+            } else if taken.regions.is_empty() {
                 continue;
             }
-            let will_do = |(time, least): &(Duration, f64)| started.elapsed() >= *time && stacks >= *least;
-            if stacks >= ENOUGH_STACKS || PATIENCE.iter().any(will_do) {
+            let will_do = |(time, least): &(Duration, f64)| started.elapsed() >= *time && taken.stacks >= *least;
+            if taken.stacks >= ENOUGH_STACKS || PATIENCE.iter().any(will_do) {
                 break;
             }
         }
-        Ok(Passes::Taken(regions))
+        Ok(Passes::Taken(taken))
     }
 }
 
@@ -168,6 +222,26 @@ mod tests {
     fn taking(kind: Kind, milliseconds: u64) -> Sample {
         let measured = Measured { system_ns: Nanos(milliseconds * 1_000_000), ..Measured::default() };
         Sample { measured: Some(measured), ..Sample::blank(0, 0, kind, 0) }
+    }
+
+    #[test]
+    fn a_pass_that_stalled_by_waiting_is_no_part_of_the_waits() {
+        let lasting = |kind, milliseconds: u64| {
+            let mut sample = taking(kind, 10);
+            sample.measured.as_mut().unwrap().elapsed_ns = Nanos(milliseconds * 1_000_000);
+            sample
+        };
+        let mut profiler = Profiler::default();
+        profiler.note(&lasting(Kind::Timed, 100));
+        let mut taken = Taken::default();
+        let mut add = |milliseconds| {
+            let (began_ns, ended_ns) = (Nanos(0), Nanos(milliseconds));
+            let region = Region { began_ns, ended_ns, worker: 1, scope: crate::model::Scope::Worker };
+            taken.add(Some(region), 100.0, profiler.has_waited(&lasting(Kind::Profile, milliseconds)));
+            let (regions, keeps_waits) = taken.usable();
+            (regions.len(), keeps_waits)
+        };
+        assert_eq!([130, 700, 800].map(&mut add), [(1, true), (1, true), (3, false)]);
     }
 
     #[test]

@@ -143,6 +143,7 @@ impl Functions {
             needs_reset: arm.own.writable || arm.own.prepare.is_some(),
             expects_daemon: arm.own.daemon,
             watches_memory: sample.watches_memory,
+            has_slack: arm.language() == Language::Python,
             reports_packages: !sample.history.has_run,
         }))
     }

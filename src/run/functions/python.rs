@@ -11,9 +11,10 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-const HARNESS: [(&str, &str); 3] = [
+const HARNESS: [(&str, &str); 4] = [
     ("labrun_harness.py", include_str!("harness/labrun_harness.py")),
     ("labrun_values.py", include_str!("harness/labrun_values.py")),
+    ("labrun_slack.py", include_str!("harness/labrun_slack.py")),
     ("labrun_packages.py", include_str!("harness/labrun_packages.py")),
 ];
 /// The first with a clock in nanoseconds.

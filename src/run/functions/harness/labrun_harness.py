@@ -38,6 +38,8 @@ LOOP = """
     return clock() - started, value, metrics
 """
 USAGE = ("ru_utime", "ru_stime", "ru_minflt", "ru_majflt", "ru_nvcsw", "ru_nivcsw")
+# What `setup` frees stays in these packages' own pools, out of labrun's reach.
+OWN_ALLOCATORS = {"duckdb", "polars", "pyarrow"}
 
 
 class Misuse(Exception):
@@ -177,6 +179,18 @@ class Harness:
         if collects:
             gc.collect()
         return {"takes_state": self.takes_state}
+
+    def take_up_slack(self) -> bool:
+        """Says whether a rise in resident memory will now show all that a call allocates."""
+        if self.set_up and not OWN_ALLOCATORS.isdisjoint(sys.modules):
+            return False
+        try:
+            import labrun_slack
+
+            labrun_slack.take_up()
+        except (ImportError, AttributeError, OSError):  # It is not CPython, or has no ctypes.
+            return False
+        return True
 
     def call(self, count: int, begin_mark: int, end_mark: int) -> dict[str, Any]:
         earlier_threads, earlier_tasks = threads(), self.tasks()
