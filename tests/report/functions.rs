@@ -129,3 +129,19 @@ fn a_case_that_sat_rounds_out_is_not_said_to_have_had_them_all() {
     }
     assert_says(&everything(&record), "not in every round: the fewest samples of any is 12.");
 }
+
+#[test]
+fn a_trend_draws_memory_below_its_resolution_as_a_bound() {
+    let chart = |peak: u64| {
+        let lab = "measure = 'memory'\n[arms]\nf = { python = 'own.py:run', params = { n = [1, 2, 3, 4, 5] } }";
+        let mut record = Script { files: &[("own.py", "def run(n): pass\n")], ..script(lab) }.timed(|_, _| 10.0);
+        for case in 0..5 {
+            amend(&mut record, case, |measured| {
+                measured.peak_rss_bytes = Some(Bytes(if case == 0 { peak } else { 4 * MIB }));
+                measured.memory_error = Some(MemoryError { peak_bytes: Bytes(512 * KIB), anon_bytes: None });
+            });
+        }
+        rendered(&record).charts.into_iter().find(|(name, _)| name.contains("sweep")).unwrap().1
+    };
+    assert!(chart(0).contains("ring") && !chart(MIB).contains("ring"));
+}

@@ -243,3 +243,14 @@ fn a_missing_function_is_refused_and_an_old_python_is_unsupported() {
     space.shell("chmod +x old").exits(0);
     space.run().ended("f", "unsupported", "is CPython 3.6.15, and a function needs Python 3.7");
 }
+
+#[test]
+#[ignore = "needs root, perf and python3"]
+fn the_thread_of_a_profile_is_no_work_left_running() {
+    let script = "import functools, multiprocessing\n@functools.lru_cache(None)\n\
+        def pool(): return multiprocessing.get_context('fork').Pool(1)\n\
+        def f(): return pool().apply(sum, [range(500_000)])\n";
+    let space = workspace("profile = true", &["f"], script);
+    let ran = space.run().exits(0);
+    assert!(ran.ok("f")["profile"][0]["function"].is_string(), "{}", ran.json()["caveats"]);
+}
