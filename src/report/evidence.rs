@@ -4,12 +4,19 @@ use super::language::Language;
 use super::view::View;
 use super::{answer, figures, wording};
 use crate::analysis::{ClaimSummary, PairSummary, Ratio};
-use crate::model::{ClaimTest, ClaimVerdict};
+use crate::model::{ClaimTest, ClaimVerdict, Quantity};
 use minijinja::{Value, context};
+
+/// How far apart two numbers can be, and still be the same to three figures.
+const ROUNDING: f64 = 0.01;
 
 pub fn evidence(view: &View, language: &Language, claim: &ClaimSummary) -> String {
     let Some(pair) = claim.deciding_pair() else { return language.word("claim.left-out") };
     let measured = measurement(view, language, claim, pair);
+    if let Some([first, second]) = close_sizes(view, claim.test, pair) {
+        let values = context! { first => figures::exact(first), second => figures::exact(second) };
+        return format!("{measured} {}", language.say("claim.in-bytes", values));
+    }
     let (Some(means), Some(second)) = (pair.means, pair.place.second) else { return measured };
     let values = context! {
         name => view.name(language, pair.place.scenario, pair.place.first),
@@ -18,6 +25,28 @@ pub fn evidence(view: &View, language: &Language, claim: &ClaimSummary) -> Strin
         means => means.is_normal().then(|| figures::number(means)),
     };
     format!("{measured} {}", language.say("claim.overruled", values))
+}
+
+/// A size that did not vary, and its limit or the other side's, where their rounded figures could belie the verdict.
+fn close_sizes(view: &View, test: ClaimTest, pair: &PairSummary) -> Option<[f64; 2]> {
+    let size = |case: usize| {
+        let figure = view.case(pair.place.scenario, case).measures.get(&pair.measure).ok()?;
+        let interval = figure.interval()?;
+        (pair.measure.unit() == Quantity::Bytes && interval.low == interval.high).then_some(figure.value)
+    };
+    let first = size(pair.place.first)?;
+    let second = match test {
+        ClaimTest::Below { limit } | ClaimTest::Above { limit } => limit,
+        _ => size(pair.place.second?)?,
+    };
+    let needed_ratio = match test {
+        ClaimTest::Below { .. } | ClaimTest::Above { .. } => 1.0,
+        ClaimTest::Faster { by } | ClaimTest::Higher { by } => by,
+        ClaimTest::Lower { by } => by.recip(),
+        ClaimTest::Same { within } if first > second => 1.0 + within,
+        ClaimTest::Same { within } => (1.0 + within).recip(),
+    };
+    ((first / second / needed_ratio - 1.0).abs() < ROUNDING).then_some([first, second])
 }
 
 fn measurement(view: &View, language: &Language, claim: &ClaimSummary, pair: &PairSummary) -> String {

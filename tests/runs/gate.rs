@@ -73,3 +73,16 @@ fn an_export_never_gives_the_memory_of_one_stage_for_that_of_the_pipe() {
     assert_eq!(peak("show=cpu"), None);
     assert!(peak("show=memory") > Some(60e6));
 }
+
+#[test]
+fn sizes_that_round_to_their_bound_are_given_in_bytes() {
+    let space = Workspace::with_lab(
+        "rounds = 6\nmeasure = 'output'\n[arms]\nold = { command = 'truncate -s 100000 {out}' }\n\
+         new = { command = 'truncate -s 100200 {out}' }\n\
+         [[claims]]\nlower = 'new'\nthan = 'old'\nby = 0.999\n\
+         [[claims]]\ncase = 'new'\nbelow = 100199\n[[claims]]\ncase = 'new'\nbelow = 50000",
+    );
+    let said = space.labrun(&["lab.toml", "--require-claims"]).exits(3).stdout;
+    assert!(said.contains("100,200 against 100,000") && said.contains("100,200 against 100,199"), "{said}");
+    assert!(!said.contains("against 50,000"), "{said}");
+}
