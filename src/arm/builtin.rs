@@ -16,7 +16,7 @@ use super::work::{self, Tally};
 use super::{buffer, direct, target};
 use crate::fault::{Fault, Result, ensure};
 use crate::model::{Carrier, Effort, Kind, Measured, SyncCall, Work};
-use crate::units::Bytes;
+use crate::units::{Bytes, Nanos};
 use std::cell::RefCell;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -64,13 +64,15 @@ pub fn sample(job: &BuiltInJob, kind: Kind, wait_for_go: impl FnOnce() -> Result
     let merge = |(tally, meter): (Tally, Meter), (more, other)| (tally.merge(more), meter.merge(other));
     let (tally, mut meter) = results.into_iter().reduce(merge).expect("there is a lane");
     meter.at_peak();
+    let head_start = meter.head_start.unwrap_or_default();
     Ok(Measured {
-        bytes: workload.work.moves_bytes().then_some(Bytes(meter.bytes)),
+        elapsed_ns: Nanos(measured.elapsed_ns.0.saturating_sub(head_start.until)),
+        bytes: workload.work.moves_bytes().then_some(Bytes(meter.bytes - head_start.bytes)),
         answer: tally.answer(),
         anon_bytes: meter.anon,
         // std::fs::read makes its calls out of sight, and the kernel counts plain reads and writes exactly.
         io_calls: if how.method.carrier() == Carrier::WholeFile { measured.io_calls } else { Some(meter.calls) },
-        operations: Some(meter.operations),
+        operations: Some(meter.operations - head_start.operations),
         steps: if how.duration.is_some() { steps } else { Vec::new() },
         fell_back: meter.fell_back,
         call_times: meter.call_times(&workload.calls_timed()),

@@ -27,6 +27,25 @@ pub enum Turn {
     Over,
 }
 
+/// What a background job had done when it began its last operation ahead of the sample.
+#[derive(Clone, Copy, Default)]
+pub struct HeadStart {
+    pub until: Moment,
+    pub bytes: u64,
+    pub operations: u64,
+}
+
+impl HeadStart {
+    /// The earlier end is kept, so that all the work that counts lies within the time that counts.
+    fn merge(self, other: HeadStart) -> HeadStart {
+        HeadStart {
+            until: self.until.min(other.until),
+            bytes: self.bytes + other.bytes,
+            operations: self.operations + other.operations,
+        }
+    }
+}
+
 #[derive(Clone)]
 pub struct Meter {
     pub bytes: u64,
@@ -34,6 +53,7 @@ pub struct Meter {
     pub operations: u64,
     /// The steps of its route that it has begun.
     pub steps: u64,
+    pub head_start: Option<HeadStart>,
     pub fell_back: bool,
     pub anon: Option<Bytes>,
     pub clock: Clock,
@@ -64,6 +84,7 @@ impl Meter {
             calls: 0,
             operations: 0,
             steps: 0,
+            head_start: None,
             fell_back: false,
             anon: None,
             clock: Clock(Instant::now()),
@@ -100,6 +121,9 @@ impl Meter {
         }
         if began > self.latest {
             return Turn::At(began);
+        }
+        if self.deadline.is_some() && pace::is_ahead() {
+            self.head_start = Some(HeadStart { until: self.latest, bytes: self.bytes, operations: self.operations });
         }
         self.steps += 1;
         Turn::Now(began)
@@ -221,6 +245,7 @@ impl Meter {
         self.bytes += other.bytes;
         self.calls += other.calls;
         self.operations += other.operations;
+        self.head_start = self.head_start.into_iter().chain(other.head_start).reduce(HeadStart::merge);
         self.fell_back |= other.fell_back;
         self.anon = self.anon.max(other.anon);
         for (all, more) in self.times.iter_mut().zip(other.times) {

@@ -9,6 +9,16 @@ const WAKING: Duration = Duration::from_micros(150);
 const LONGEST_SLEEP: Duration = Duration::from_millis(20);
 
 static STOPPED: AtomicBool = AtomicBool::new(false);
+static AHEAD: AtomicBool = AtomicBool::new(false);
+
+/// A background job is ahead until the sample that it accompanies begins. What it does by then is not counted.
+pub(super) fn set_ahead(is_ahead: bool) {
+    AHEAD.store(is_ahead, Ordering::Relaxed);
+}
+
+pub(super) fn is_ahead() -> bool {
+    AHEAD.load(Ordering::Relaxed)
+}
 
 /// Ends this process's `duration` sample after the operations in hand. Any thread may call it.
 pub fn stop_early() {

@@ -2,7 +2,7 @@
 
 use super::job::{Job, Reply, Task};
 use super::usage::Stopwatch;
-use super::{builtin, command, function};
+use super::{builtin, command, function, pace};
 use crate::cache;
 use crate::fault::{Fault, Result, bail, ensure};
 use crate::model::{Kind, Measured};
@@ -47,7 +47,11 @@ fn perform(job: &Job) -> Result<Measured> {
         Task::Function(arm) => function::sample(arm, job.kind),
         Task::Background(arm) => builtin::sample(arm, job.kind, || {
             wait_for_go()?;
+            pace::set_ahead(true);
+            // The runner speaks as the sample begins, and as it ends.
             std::thread::Builder::new().spawn(|| {
+                let _ = hear();
+                pace::set_ahead(false);
                 let _ = hear();
                 super::stop_early();
             })?;

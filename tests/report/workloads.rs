@@ -127,6 +127,14 @@ fn paced_operations_that_never_began_are_not_counted_as_calls() {
 }
 
 #[test]
+fn a_small_share_of_the_rate_is_not_shown_as_none() {
+    let lab = format!("{LOG}duration = '100ms'\n[arms]\nlog = {{ rate = 10000 }}");
+    let mut record = Script { rounds: 10, ..script(&lab) }.timed(|_, _| 100.0);
+    amend(&mut record, 0, |measured| measured.operations = Some(5));
+    assert_says(&page(&record), "that were due: log: 0.500%");
+}
+
+#[test]
 fn the_pauses_of_a_paced_arm_are_not_a_wait_without_a_cause() {
     let lab = format!("{LOG}duration = '100ms'\n[arms]\npaced = {{ rate = 10000 }}\nbehind = {{ rate = 20000 }}");
     let mut record = Script { noise: 0.0, ..script(&lab) }.timed(|_, _| 100.0);

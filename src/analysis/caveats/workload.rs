@@ -3,6 +3,7 @@
 use super::{CaveatKind, Examined, Found};
 use crate::model::{CacheState, CallKind, Measure, Measured, SyncCall, SyncMode, Target, Workload};
 use crate::stats::median;
+use crate::units::significant;
 
 /// A paced arm that falls further short than this has not held its rate.
 pub const RATE_HELD: f64 = 0.99;
@@ -44,7 +45,9 @@ impl Examined<'_> {
         let held = median(samples.iter().filter_map(|sample| share_of_rate(&workload, sample)));
         if let Some(held) = held.filter(|held| *held < RATE_HELD) {
             let caveat = found.add_for(CaveatKind::RateNotHeld, self.plan, &self.result.cases[index]);
-            let own = format!("{}: {:.0}%", case.id, (held * 100.0).floor());
+            let percent = held * 100.0;
+            let shown = if percent < 10.0 { significant(percent) } else { percent.floor().to_string() };
+            let own = format!("{}: {shown}%", case.id);
             let earlier = caveat.detail.take().map(|earlier| earlier + "; ").unwrap_or_default();
             caveat.detail = Some(earlier + &own);
         }

@@ -49,6 +49,10 @@ impl Background {
             signs += u32::from(now.has_worked_since(&last));
             last = now;
         }
+        if self.is_built_in {
+            // It counts its own work, from here on.
+            self.worker.go();
+        }
         self.monitor = Some(Monitor::start(pid).map_err(Fault::own)?);
         Ok(self)
     }
