@@ -34,15 +34,19 @@ pub struct Worker {
     child: Child,
     replies: BufReader<ChildStdout>,
     timeout: Option<Duration>,
+    /// What it has said of its job, which stands if it then ends well.
+    outcome: Option<Result<Measured>>,
 }
 
-/// What a worker waits for the runner to do.
+/// What a worker tells the runner to do.
 #[derive(Clone, Copy)]
 pub enum Cue {
     /// Set the cache state: the timed part comes next.
     Ready,
     /// Put everything back as it was before the sample.
     Reset,
+    /// End what ran beside the sample. The worker does not wait for this, and may take long to exit.
+    Done,
 }
 
 enum Heard {
@@ -69,7 +73,7 @@ impl Worker {
         mask.thread_set_mask()?;
         let mut child = spawned.with_context(|| format!("cannot start {}", words[0].display()))?;
         let replies = BufReader::new(child.stdout.take().expect("it was piped"));
-        let mut worker = Worker { child, replies, timeout: launch.timeout };
+        let mut worker = Worker { child, replies, timeout: launch.timeout, outcome: None };
         if let Some(group) = launch.group {
             std::fs::write(group.join("cgroup.procs"), worker.child.id().to_string())
                 .context("cannot move a worker under `memory_limit`")?;
@@ -87,15 +91,19 @@ impl Worker {
     pub fn finish(mut self, mut on_cue: impl FnMut(Cue) -> Result<()>) -> Result<Measured> {
         loop {
             match self.advance()? {
-                ControlFlow::Continue(cue) => on_cue(cue)?,
+                ControlFlow::Continue(Cue::Done) => on_cue(Cue::Done)?,
+                ControlFlow::Continue(cue) => {
+                    on_cue(cue)?;
+                    self.go();
+                }
                 ControlFlow::Break(measured) => return Ok(measured),
             }
-            self.go();
         }
     }
 
     pub fn wait_until_ready(&mut self) -> Result<()> {
-        self.advance()?.continue_value().map(drop).context("it ended before it was ready")
+        let cue = self.advance()?.continue_value();
+        cue.filter(|cue| matches!(cue, Cue::Ready)).map(drop).context("it ended before it was ready")
     }
 
     pub fn go(&mut self) {
@@ -110,11 +118,11 @@ impl Worker {
 
     /// Waits for its next cue, or for its end.
     fn advance(&mut self) -> Result<ControlFlow<Measured, Cue>> {
-        let (mut last, deadline) = (None, self.deadline());
+        let deadline = self.deadline();
         loop {
             let line = match self.listen(deadline, true)? {
                 Heard::Line(line) => line,
-                Heard::End => return self.verdict(last).map(ControlFlow::Break),
+                Heard::End => return self.verdict().map(ControlFlow::Break),
                 Heard::TimedOut => {
                     let limit = crate::units::Nanos::from(self.timeout.unwrap_or_default());
                     let reason = format!("it timed out after {limit}: raise `timeout` if it needs longer");
@@ -124,8 +132,11 @@ impl Worker {
             match serde_json::from_slice(line.as_bytes()).context("a worker's reply is garbled")? {
                 Reply::Ready => return Ok(ControlFlow::Continue(Cue::Ready)),
                 Reply::Reset => return Ok(ControlFlow::Continue(Cue::Reset)),
-                Reply::Done(measured) => last = Some(Ok(*measured)),
-                Reply::Fault(fault) => last = Some(Err(fault)),
+                Reply::Done(measured) => {
+                    self.outcome = Some(Ok(*measured));
+                    return Ok(ControlFlow::Continue(Cue::Done));
+                }
+                Reply::Fault(fault) => self.outcome = Some(Err(fault)),
             }
         }
     }
@@ -160,13 +171,13 @@ impl Worker {
         Ok(if self.replies.read_line(&mut line)? == 0 { Heard::End } else { Heard::Line(line) })
     }
 
-    fn verdict(&mut self, last: Option<Result<Measured>>) -> Result<Measured> {
+    fn verdict(&mut self) -> Result<Measured> {
         // Under strace this also waits for the tracer, which shares the pipe, to finish its log.
         let mut stderr = String::new();
         let _ = self.child.stderr.take().map(|mut pipe| pipe.read_to_string(&mut stderr));
         let status = self.reap()?;
         interrupt::check()?;
-        let reason = match (last, status.signal().and_then(|signal| Signal::try_from(signal).ok())) {
+        let reason = match (self.outcome.take(), status.signal().and_then(|signal| Signal::try_from(signal).ok())) {
             (Some(outcome), None) => return outcome,
             (_, Some(Signal::SIGBUS)) => {
                 "it was killed by SIGBUS: a mapped file shrank, or its disk is full or failing".into()

@@ -142,15 +142,16 @@ fn a_background_job_works_through_each_sample_or_the_case_ends() {
 }
 
 #[test]
-fn what_a_background_job_did_ahead_of_the_sample_is_not_counted() {
+fn what_a_background_job_did_before_and_after_the_sample_is_not_counted() {
     let space = Workspace::with_lab(
         "rounds = 20\n[fixtures]\ndata = { size = '4KiB' }\n[arms]\n\
-         read = { background = { work = 'write', chunk = '4KiB', rate = 2000 } }",
+         read = { method = 'aio', background = { work = 'write', chunk = '4KiB', rate = 2000 } }",
     );
     space.labrun(&["lab.toml", "--json"]).exits(0);
     let taken = samples(&space.only_run());
     let least = |field: &str| taken.iter().filter_map(|it| it["measured"]["background"][field].as_u64()).min().unwrap();
     // The job is watched for at least 30 ms before each sample, and makes 60 writes in that time.
+    // A process that has used AIO takes about as long again to exit.
     assert!(least("elapsed_ns") < 30_000_000, "{}", least("elapsed_ns"));
     assert!((1..50).contains(&least("operations")), "{}", least("operations"));
     assert_eq!(least("bytes"), least("operations") * 4096);

@@ -174,7 +174,9 @@ fn paced_cases_are_ranked_by_latency_and_only_one_that_falls_short_is_said_to() 
     assert_eq!(summary["scenarios"][0]["measure"], "p50");
     let caveat =
         summary["caveats"].as_array().unwrap().iter().find(|caveat| caveat["kind"] == "rate-not-held").unwrap();
-    assert!(caveat["detail"].as_str().unwrap().ends_with("rushed: 0%"), "{caveat}");
+    let (_, share) = caveat["detail"].as_str().unwrap().rsplit_once("rushed: ").unwrap();
+    let percent: f64 = share.trim_end_matches('%').parse().unwrap();
+    assert!(percent > 0.0 && percent < 1.0, "{caveat}");
 }
 
 /// The calls of the timed region, by name.

@@ -132,7 +132,7 @@ impl Attempt<'_, '_> {
         let plain = if settings.is_own_code() { self.bench.programs.job(task) } else { Job::new(task) };
         let job = Job { kind, cpus: settings.cpus.clone(), places, ..plain };
         let launch = Launch { wrapper, group: group.as_deref(), timeout: Some(self.timeout()) };
-        let mut witness = None;
+        let (mut witness, mut background) = (None, None);
         let mut measured = Worker::start(&job, launch)?.finish(|cue| match cue {
             Cue::Ready => {
                 self.set_cache(kind)?;
@@ -147,6 +147,10 @@ impl Attempt<'_, '_> {
                 output::clear(&self.out).map_err(Fault::own)?;
                 self.set_up()
             }
+            Cue::Done => {
+                background = self.background.take().map(Background::stop).transpose()?;
+                Ok(())
+            }
         })?;
         self.bench.profiler.pause()?;
         if let Some(reach) = &mut measured.reach
@@ -154,7 +158,7 @@ impl Attempt<'_, '_> {
         {
             reach.faulted_bytes = Bytes(0);
         }
-        measured.background = self.background.take().map(Background::stop).transpose()?;
+        measured.background = background;
         if let Some(mut observed) = self.observed.take()
             && let Some(files) = self.cached_files()
         {
