@@ -142,6 +142,17 @@ fn a_background_job_works_through_each_sample_or_the_case_ends() {
 }
 
 #[test]
+fn a_sample_waits_out_the_start_up_of_a_background_command() {
+    // The job is busy until its `timeout` ends, and only then writes. The arm fails if it runs before that.
+    let space = Workspace::with_lab(
+        "[arms.beside]\ncommand = 'rm writing'\n[arms.beside.background]\nshell = true\n\
+         command = 'timeout 0.2 sh -c \"while :; do :; done\"; touch writing; \
+         while head -c 2M /dev/zero > {out}; do :; done'",
+    );
+    space.run().exits(0);
+}
+
+#[test]
 fn what_a_background_job_did_before_and_after_the_sample_is_not_counted() {
     let space = Workspace::with_lab(
         "rounds = 20\n[fixtures]\ndata = { size = '4KiB' }\n[arms]\n\

@@ -15,20 +15,26 @@ use std::time::{Duration, Instant};
 const SIGNS_OF_LIFE: u32 = 3;
 const PAUSE: Duration = Duration::from_millis(10);
 const LONGEST_START: Duration = Duration::from_secs(4);
+/// A program such as fio is busy for a while before its first I/O. Loading it moves fewer bytes than this.
+const FIRST_BYTES: u64 = 1 << 20;
+/// A slow command, or one that maps its file, is not kept waiting for those bytes any longer.
+const WAIT_FOR_BYTES: Duration = Duration::from_secs(1);
 const FAILED: &str = "the background job failed";
 
 pub struct Background {
     worker: Worker,
     is_built_in: bool,
+    awaits_bytes: bool,
     monitor: Option<Monitor>,
 }
 
 impl Background {
     /// Lets it make its files, which may disturb the cache. It does no work until [`Background::start`].
-    pub fn ready(job: &Job, timeout: Duration) -> Result<Background> {
+    pub fn ready(job: &Job, names_a_file: bool, timeout: Duration) -> Result<Background> {
         let mut worker = Worker::start(job, Launch { timeout: Some(timeout), ..Launch::default() })?;
         worker.wait_until_ready().context(FAILED)?;
-        Ok(Background { worker, is_built_in: matches!(job.task, Task::Background(_)), monitor: None })
+        let is_built_in = matches!(job.task, Task::Background(_));
+        Ok(Background { worker, is_built_in, awaits_bytes: names_a_file && !is_built_in, monitor: None })
     }
 
     /// Returns once it is seen to work.
@@ -36,7 +42,9 @@ impl Background {
         self.worker.go();
         let (began, pid) = (Instant::now(), self.worker.pid().as_raw());
         let (mut last, mut signs) = (Look::at(pid), 0);
-        while signs < SIGNS_OF_LIFE {
+        let is_starting =
+            |look: &Look| self.awaits_bytes && look.bytes < FIRST_BYTES && began.elapsed() < WAIT_FOR_BYTES;
+        while signs < SIGNS_OF_LIFE || is_starting(&last) {
             std::thread::sleep(PAUSE);
             interrupt::check()?;
             if self.worker.has_replied()? {

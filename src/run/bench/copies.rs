@@ -74,7 +74,8 @@ impl Attempt<'_, '_> {
             self.bench.background_copy = Some((index, copy));
         }
         let job = Job { cpus: settings.cpus.clone(), ..self.background_job(settings, &out)? };
-        Background::ready(&job, self.timeout()).map(Some)
+        let names_a_file = settings.mentions("file") || settings.mentions("out");
+        Background::ready(&job, names_a_file, self.timeout()).map(Some)
     }
 
     fn background_job(&self, settings: &Settings, out: &Path) -> Result<Job> {
