@@ -9,8 +9,23 @@ choice!(
 choice!(
     /// What is done with the bytes, or with the files.
     Work {
-        ByteSum, None, Touch, Xor, F64Sum, CountLines, Xxh3, Sha256, Blake3, Copy, Write, Mixed,
-        Create, Stat, List, Unlink, Replace
+        ByteSum,
+        None,
+        Touch,
+        Xor,
+        F64Sum,
+        CountLines,
+        Xxh3,
+        Sha256,
+        Blake3,
+        Copy,
+        Write,
+        Mixed,
+        Create,
+        Stat,
+        List,
+        Unlink,
+        Replace
     }
 );
 
