@@ -158,8 +158,8 @@ mod tests {
     fn the_machines_trouble_is_no_arms_failure_whatever_is_said_around_it() {
         let fault = |code| Err::<(), _>(io::Error::from_raw_os_error(code)).context("cannot read").unwrap_err();
         for code in [libc::EIO, libc::EMFILE, libc::ENFILE, libc::ENOSPC, libc::EDQUOT] {
-            assert!(matches!(fault(code), Fault::Own(text) if text.starts_with("cannot read: ")), "{code}");
+            std::assert_matches!(fault(code), Fault::Own(text) if text.starts_with("cannot read: "), "{code}");
         }
-        assert!(matches!(fault(libc::ENOENT), Fault::Failed { .. }));
+        std::assert_matches!(fault(libc::ENOENT), Fault::Failed { .. });
     }
 }

@@ -108,6 +108,6 @@ mod tests {
         nix::sys::prctl::set_thp_disable(true).unwrap();
         let refused = ensure_supported(Buffer::HugePages);
         nix::sys::prctl::set_thp_disable(false).unwrap();
-        assert!(matches!(refused, Err(Fault::Unsupported(why)) if why.contains("small pages")));
+        std::assert_matches!(refused, Err(Fault::Unsupported(why)) if why.contains("small pages"));
     }
 }

@@ -75,7 +75,7 @@ impl<'a> Layout<'a> {
     /// The folders that lead to those files, parents first. The root is `.`.
     pub fn folders(&self) -> Vec<&Path> {
         let inner: BTreeSet<&Path> = self.names().into_iter().flat_map(|name| name.ancestors().skip(1)).collect();
-        [Path::new(".")].into_iter().chain(inner.into_iter().filter(|folder| !folder.as_os_str().is_empty())).collect()
+        [Path::new(".")].into_iter().chain(inner.into_iter().filter(|folder| !folder.is_empty())).collect()
     }
 
     pub fn filler(&self) -> Filler {

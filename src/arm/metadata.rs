@@ -67,7 +67,7 @@ impl<'a> Tree<'a> {
         for step in route.steps() {
             let Some(began) = meter.start_operation() else { break };
             let (name, mut written) = (self.names[step.place as usize], 0);
-            let folder = || name.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+            let folder = || name.parent().filter(|folder| !folder.is_empty()).unwrap_or(Path::new("."));
             match self.workload.work {
                 Work::List => {
                     let entries = self.list(name)?;

@@ -41,7 +41,7 @@ pub fn size_in(process: &Process, file: &str, name: &str) -> Option<Bytes> {
 fn read(process: &Process, file: &str) -> Option<String> {
     let mut bytes = Vec::new();
     std::io::Read::read_to_end(&mut process.open_relative(file).ok()?, &mut bytes).ok()?;
-    Some(String::from_utf8_lossy(&bytes).into_owned())
+    Some(String::from_utf8_lossy_owned(bytes))
 }
 
 fn size(text: &str, name: &str) -> Option<Bytes> {

@@ -61,7 +61,7 @@ impl Watch {
 }
 
 fn now() -> Nanos {
-    ClockId::CLOCK_MONOTONIC.now().map(|time| Duration::from(time).into()).unwrap_or_default()
+    ClockId::CLOCK_MONOTONIC.now().map_or_default(|time| Duration::from(time).into())
 }
 
 // The CPU clocks of a process. The first two advance by timer ticks, as they are before `getrusage` scales them.

@@ -20,10 +20,8 @@ pub fn man(command: clap::Command) -> Outcome {
     top.render_name_section(&mut page)?;
     top.render_synopsis_section(&mut page)?;
     let mut page = String::from_utf8(page)?;
-    page += &format!(
-        ".SH DESCRIPTION\n{}",
-        preformatted(&command.get_after_help().map(ToString::to_string).unwrap_or_default())
-    );
+    page +=
+        &format!(".SH DESCRIPTION\n{}", preformatted(&command.get_after_help().map_or_default(ToString::to_string)));
     for subcommand in command.get_subcommands() {
         let help = subcommand.clone().term_width(72).render_long_help().to_string();
         page += &format!(".SH \"LABRUN {}\"\n{}", subcommand.get_name().to_uppercase(), preformatted(&help));

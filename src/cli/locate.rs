@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 /// A run ends by printing the path of its report, and that stands for its folder.
 pub fn folder(path: &Path) -> PathBuf {
     match path.parent().filter(|_| path.ends_with(REPORT_FILE)) {
-        Some(parent) if parent.as_os_str().is_empty() => ".".into(),
+        Some(parent) if parent.is_empty() => ".".into(),
         parent => parent.unwrap_or(path).to_owned(),
     }
 }
@@ -26,7 +26,7 @@ pub fn run(path: &Path) -> Result<Folder> {
     let written = path.file_name().unwrap_or_default().to_string_lossy();
     let is_lab_file = written.ends_with(".toml");
     if runs.is_empty() && !named.has(COMPARISON_FILE) && (is_lab_file || path.components().count() == 1) {
-        let name = written.strip_suffix(".toml").unwrap_or(&written);
+        let name = written.trim_suffix(".toml");
         let place = Path::new(DEFAULT_EVIDENCE).join(slug(name));
         runs = list_runs(&place);
         runs.retain(|run| run.lab == name);

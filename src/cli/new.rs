@@ -21,7 +21,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> Outcome {
     let file_name = args.name.file_name().and_then(|name| name.to_str()).context("the lab needs a name").usage()?;
-    let name = file_name.strip_suffix(".toml").unwrap_or(file_name);
+    let name = file_name.trim_suffix(".toml");
     let dir = args.name.parent().unwrap_or(Path::new(""));
     let lab = dir.join(format!("{name}.toml"));
     let files = match &args.from {

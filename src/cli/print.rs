@@ -61,7 +61,7 @@ pub fn to_file(path: &Path, text: &str) -> anyhow::Result<()> {
 /// Finds a mistyped path before the run, and not after it.
 pub fn writable_file(text: &str) -> Result<PathBuf, String> {
     let path = PathBuf::from(text);
-    match path.parent().filter(|folder| !folder.as_os_str().is_empty()) {
+    match path.parent().filter(|folder| !folder.is_empty()) {
         _ if path.is_dir() => Err("it is a folder: name a file, such as summary.md".into()),
         _ if is_users_own(&path) => {
             Err("that file is not a summary that labrun wrote, so it is not replaced: name another, or remove it"

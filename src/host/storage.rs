@@ -16,7 +16,7 @@ const PUBLIC_OPTIONS: &str = "ro rw sync dirsync relatime noatime nodiratime str
     allocsize largeio logbufs logbsize sunit swidth swalloc wsync huge size noswap volatile metacopy vers rsize wsize nconnect noac fsc cache msize";
 
 pub(super) fn mounts() -> Vec<MountInfo> {
-    Process::myself().and_then(|process| process.mountinfo()).map(|mounts| mounts.0).unwrap_or_default()
+    Process::myself().and_then(|process| process.mountinfo()).map_or_default(|mounts| mounts.0)
 }
 
 /// A folder that is not there yet will be on the file system of the nearest one that is.

@@ -46,7 +46,7 @@ pub fn matching_pattern(command: &str, dir: &Path) -> Option<String> {
 
 pub fn find_fault(settings: &Settings) -> Option<Fault> {
     let own = settings.own_code()?;
-    let shell = settings.command().map(|arm| arm.shell.clone()).unwrap_or_default();
+    let shell = settings.command().map_or_default(|arm| arm.shell.clone());
     settings.command().and_then(in_command).or_else(|| in_steps(own, &shell)).or_else(|| in_verify(settings, own))
 }
 

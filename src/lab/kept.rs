@@ -45,7 +45,7 @@ impl Lab {
         for (written, may_be_built) in outputs.chain(paths) {
             if places.iter().all(|place| place.written != *written) {
                 let last = mentions.iter().filter(|found| found.written == *written).max_by_key(|found| found.set_by);
-                let (key, set_by) = last.map(|found| (found.key.clone(), found.set_by)).unwrap_or_default();
+                let (key, set_by) = last.map_or_default(|found| (found.key.clone(), found.set_by));
                 places.push(Place { written: written.clone(), key, set_by, may_be_built });
             }
         }

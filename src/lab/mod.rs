@@ -95,7 +95,7 @@ impl Lab {
         machine: Machine,
         gather: impl Fn(&Path, &Keyed, &[Vec<sweep::Axis>], &mut Plan) -> problem::Checked<files::Gathered>,
     ) -> Result<Lab> {
-        let dir = std::path::absolute(path)?.parent().map(Path::to_owned).unwrap_or_default();
+        let dir = std::path::absolute(path)?.parent().map_or_default(Path::to_owned);
         let name = path.file_stem().unwrap_or_default().to_string_lossy();
         let read = || {
             let mut tree = node::parse(text)?;
@@ -104,7 +104,7 @@ impl Lab {
             };
             let as_written = (!overrides.set.is_empty()).then(|| unchanged(&tree).ok()).flatten();
             let is_sound = as_written.is_some();
-            let claims = as_written.map(|(plan, _)| plan.claims).unwrap_or_default();
+            let claims = as_written.map_or_default(|(plan, _)| plan.claims);
             for (text, source) in overrides.set.iter().zip(1..) {
                 overrides::apply(&mut tree, source, text)?;
             }
@@ -155,7 +155,7 @@ impl Lab {
 
     pub fn notes(&self) -> String {
         let notes = self.plan.words.notes.as_ref().and_then(|name| self.files.get(name));
-        notes.map(|bytes| String::from_utf8_lossy(bytes).into_owned()).unwrap_or_default()
+        notes.map_or_default(|bytes| String::from_utf8_lossy(bytes).into_owned())
     }
 }
 

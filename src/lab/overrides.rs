@@ -17,7 +17,7 @@ pub fn apply(lab: &mut Vec<Entry>, source: usize, text: &str) -> Checked<()> {
     let names = split_path(path);
     let mut table = lab;
     for (depth, name) in names.iter().enumerate() {
-        let parent = depth.checked_sub(1).map(|above| normal(&names[above], "_")).unwrap_or_default();
+        let parent = depth.checked_sub(1).map_or_default(|above| normal(&names[above], "_"));
         let exact = NAMED.contains(&parent.as_str());
         let found = table
             .iter()
@@ -64,8 +64,7 @@ fn read_value(text: &str, at: At) -> Node {
     if let Ok(value) = DeValue::parse(text) {
         return node::convert(value, &|_| at);
     }
-    let value = match text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).filter(|list| !list.contains('['))
-    {
+    let value = match text.strip_circumfix('[', ']').filter(|list| !list.contains('[')) {
         Some(list) => Value::List(list.split(',').map(|item| read_value(item.trim(), at)).collect()),
         None => Value::Text(text.to_owned()),
     };

@@ -110,7 +110,7 @@ pub fn build(top: &[Axis], variants: &[Variant], arms: &[Arm]) -> Checked<Vec<Sc
             for (arm, picks) in &arm_picks {
                 cases.extend(cases_of(arm, picks, &shared, &fixtures, index, &mut unused)?);
             }
-            let mut params = variant.map(|variant| variant.params.clone()).unwrap_or_default();
+            let mut params = variant.map_or_default(|variant| variant.params.clone());
             params.extend(shared.swept());
             params.extend(common_cache(&cases).filter(|_| params.iter().all(|param| param.key != "cache")));
             let id = Param::id(variant.map_or("", |variant| &variant.fixture.name), &params);

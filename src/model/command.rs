@@ -70,7 +70,7 @@ pub fn as_text(value: &serde_json::Value) -> String {
 fn name_at(text: &str) -> Option<&str> {
     let inside = text.strip_prefix('{')?;
     let (name, rest) = inside.split_at(inside.find(|c: char| !c.is_alphanumeric() && !"_-$".contains(c))?);
-    let bare = name.strip_prefix('$').unwrap_or(name);
+    let bare = name.trim_prefix('$');
     (!bare.is_empty() && !bare.contains('$') && rest.starts_with('}')).then_some(name)
 }
 

@@ -48,7 +48,7 @@ pub fn of(frames: &[Frame]) -> Vec<String> {
         if depth > 0 && (name == "[unknown]" || PASSAGES.iter().any(|start| name.starts_with(start))) {
             continue;
         }
-        let name = shortened(name.strip_prefix("labrun::arm::").unwrap_or(&name));
+        let name = shortened(name.trim_prefix("labrun::arm::"));
         names.push(if frame.is_kernel { name + Profile::KERNEL } else { name });
     }
     // Recursion, and frames without a symbol, would only make a graph taller.

@@ -171,7 +171,7 @@ fn assigned<'a>(file: &str, line: &'a str) -> Option<&'a str> {
 fn last_name(text: &str) -> &str {
     let mut text = text.trim_end();
     for annotation in [": str", ": bytes", ": &str", ": string", "[]", ":"] {
-        text = text.strip_suffix(annotation).unwrap_or(text).trim_end();
+        text = text.trim_suffix(annotation).trim_end();
     }
     let text = text.trim_end_matches(['"', '\'', ']']);
     text.rsplit(|c: char| !c.is_ascii_alphanumeric() && !"-_".contains(c)).next().unwrap_or_default()

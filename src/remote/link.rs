@@ -140,7 +140,7 @@ impl Link {
             Err(RecvTimeoutError::Disconnected) => Ok(Heard::End),
             Err(RecvTimeoutError::Timeout) if self.pulse.silence() < self.patience => Ok(Heard::Nothing),
             Err(RecvTimeoutError::Timeout) => {
-                let said = self.complaints().map(|text| format!(", after: {text}")).unwrap_or_default();
+                let said = self.complaints().map_or_default(|text| format!(", after: {text}"));
                 self.signal(Signal::SIGTERM);
                 bail!("no answer for {} (--host-timeout){said}", Nanos::from(self.patience))
             }

@@ -49,7 +49,7 @@ impl Language {
 
     fn with_phrases(code: &str, phrases: HashMap<String, String>) -> Language {
         let mut engine = bare_engine();
-        engine.set_loader(move |name| Ok(phrases.get(name.strip_suffix(".txt").unwrap_or(name)).cloned()));
+        engine.set_loader(move |name| Ok(phrases.get(name.trim_suffix(".txt")).cloned()));
         Language { code: code.to_owned(), engine: Arc::new(engine), is_markdown: false, fault: Arc::default() }
     }
 

@@ -125,7 +125,7 @@ impl Programs {
     /// Runs `prepare`, `verify` or `after`, with the arm's shell, values and environment.
     pub fn step(&self, script: &str, settings: &Settings, files: &Files, timeout: Duration) -> fault::Result<Measured> {
         let values = files.values(settings);
-        let shell = settings.command().map(|arm| arm.shell.clone()).unwrap_or_default();
+        let shell = settings.command().map_or_default(|arm| arm.shell.clone());
         let job = CommandJob {
             invocation: with_env(shell.invocation(script, &values), Some(settings), &values),
             expects_daemon: settings.own_code().is_some_and(|own| own.daemon),

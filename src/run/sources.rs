@@ -82,7 +82,7 @@ fn run_by(lab: &Lab, settings: &Settings) -> BTreeSet<PathBuf> {
         let elsewhere = if lab.origins.is_empty() { None } else { lab.origins.get(word).cloned().or_else(origin) };
         elsewhere.unwrap_or_else(|| path.components().collect())
     };
-    let of_arm = settings.command().map(|arm| words(&arm.command)).unwrap_or_default();
+    let of_arm = settings.command().map_or_default(|arm| words(&arm.command));
     let of_steps: Vec<String> = own.steps().flat_map(words).collect();
     // A step may edit the source that the arm then compiles, so only its scripts are watched.
     let is_script = |word: &&String| word.ends_with(".sh") || word.ends_with(".py");

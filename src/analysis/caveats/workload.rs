@@ -48,7 +48,7 @@ impl Examined<'_> {
             let percent = held * 100.0;
             let shown = if percent < 10.0 { significant(percent) } else { percent.floor().to_string() };
             let own = format!("{}: {shown}%", case.id);
-            let earlier = caveat.detail.take().map(|earlier| earlier + "; ").unwrap_or_default();
+            let earlier = caveat.detail.take().map_or_default(|earlier| earlier + "; ");
             caveat.detail = Some(earlier + &own);
         }
     }

@@ -89,7 +89,7 @@ pub fn same(runs: &[Run], differences: &[Difference]) -> Vec<Subject> {
 type Note<'a> = &'a mut dyn FnMut(Subject, &'static str, Option<&str>, String);
 
 fn or_empty(value: Option<impl ToString>) -> String {
-    value.map(|value| value.to_string()).unwrap_or_default()
+    value.map_or_default(|value| value.to_string())
 }
 
 fn machine(run: &Run, note: Note) {

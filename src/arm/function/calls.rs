@@ -144,7 +144,7 @@ impl<'a> Caller<'a> {
         }
         let cpu_ns = Nanos((spent.others.user_ns + spent.others.system_ns).max(0) as u64);
         let batch = Batch { calls: count, elapsed_ns: Nanos(elapsed_ns.max(1)), cpu_ns };
-        let mapped_bytes = self.job.fixture.as_deref().map(counters::mapped_of).unwrap_or_default();
+        let mapped_bytes = self.job.fixture.as_deref().map_or_default(counters::mapped_of);
         fill_in(&mut measured, batch, spent, mapped_bytes);
         Ok(Called { measured: Measured { answer, metrics, ..measured }, left })
     }

@@ -92,7 +92,7 @@ fn a_mixed_arm_is_wrong_as_soon_as_it_reads_what_it_should_not() {
             Ok(())
         };
         let ending = builtin::sample(&job, Kind::Timed, spoil);
-        assert!(matches!(&ending, Err(Fault::Wrong(why)) if why.contains("byte 8192")), "{ending:?}");
+        std::assert_matches!(&ending, Err(Fault::Wrong(why)) if why.contains("byte 8192"));
     }
 }
 

@@ -60,7 +60,7 @@ impl clap::FromArgMatches for Foreign {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
         let given = FLAGS.iter().find(|flag| matches.contains_id(flag.long));
         Ok(Foreign(given.map(|flag| {
-            let short = flag.short.map(|short| format!(" (-{short})")).unwrap_or_default();
+            let short = flag.short.map_or_default(|short| format!(" (-{short})"));
             format!("hyperfine's --{}{short} is not a flag of labrun: {}", flag.long, flag.instead)
         })))
     }

@@ -232,8 +232,7 @@ impl Export {
             );
         };
         column("Mean", &|time| {
-            unit.number(time.mean)
-                + &time.stddev.map(|spread| format!(" ± {}", unit.number(spread))).unwrap_or_default()
+            unit.number(time.mean) + &time.stddev.map_or_default(|spread| format!(" ± {}", unit.number(spread)))
         });
         column("Median", &|time| unit.number(time.median));
         column("Min", &|time| unit.number(time.min));

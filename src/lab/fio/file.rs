@@ -16,7 +16,7 @@ pub struct Line {
 
 impl Line {
     pub fn refuse(&self, why: impl std::fmt::Display) -> anyhow::Error {
-        let value = self.value.as_ref().map(|value| format!("={value}")).unwrap_or_default();
+        let value = self.value.as_ref().map_or_default(|value| format!("={value}"));
         anyhow!("{}: `{}{value}`: {why}", self.place, self.name)
     }
 }

@@ -80,7 +80,7 @@ fn number(text: &str) -> Option<u64> {
         return u64::from_str_radix(hex, 16).ok();
     }
     let (digits, suffix) = split_suffix(&text);
-    let suffix = suffix.strip_suffix('b').unwrap_or(suffix);
+    let suffix = suffix.trim_suffix('b');
     let (letter, base) = suffix.strip_suffix('i').map_or((suffix, 1024u64), |letter| (letter, 1000));
     let power = ["", "k", "m", "g", "t", "p"].iter().position(|known| *known == letter)?;
     digits.parse::<u64>().ok()?.checked_mul(base.pow(power as u32))

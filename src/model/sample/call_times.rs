@@ -146,7 +146,7 @@ impl Histogram {
     }
 
     fn json_bytes(&self) -> usize {
-        self.counts.iter().map(|count| itoa::Buffer::new().format(*count).len() + 1).sum()
+        self.counts.iter().map(|count| count.format_into(&mut core::fmt::NumBuffer::new()).len() + 1).sum()
     }
 
     /// Adds its calls to `spans`.

@@ -69,6 +69,6 @@ impl Profile {
 
     /// A frame's name without its mark.
     pub fn function(frame: &str) -> &str {
-        frame.strip_suffix(Profile::KERNEL).unwrap_or(frame)
+        frame.trim_suffix(Profile::KERNEL)
     }
 }

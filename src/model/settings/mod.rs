@@ -142,7 +142,7 @@ impl Settings {
 
     /// What the case runs: its method, its command or its function.
     pub fn subject(&self) -> String {
-        self.values().first().map(|(_, value)| as_text(value)).unwrap_or_default()
+        self.values().first().map_or_default(|(_, value)| as_text(value))
     }
 
     pub fn built_in(&self) -> Option<&BuiltIn> {

@@ -36,7 +36,7 @@ pub fn tradeoff(subject: &Subject) -> Option<Chart> {
     };
     let dots: Vec<Dot> = subject.cases.iter().filter_map(dot).collect();
     dots.first()?;
-    let joined = x.better().zip(y.better()).map(|(x, y)| frontier(&dots, x, y)).unwrap_or_default();
+    let joined = x.better().zip(y.better()).map_or_default(|(x, y)| frontier(&dots, x, y));
     let is_telling = dots.len() > 2 && joined.len() > 1 && joined.iter().any(|dot| !dots[*dot].is_bound);
     let chart = ScatterChart {
         x: axis(subject, &across, dots.iter().flat_map(|dot| reach(dot.x, dot.x_interval)).collect()),

@@ -98,7 +98,7 @@ pub fn comparison(view: &View, asked: Option<&Measure>, first: Named, second: Na
     let factor = |ratio: f64| if is_bound { figures::bound(ratio) } else { format!("{}×", figures::number(ratio)) };
     let factor = estimate.filter(|estimate| estimate.is_finite()).map(factor);
     let rivals = pair.and_then(|(scenario, cases)| Rivals::new(view, scenario, cases));
-    let why = rivals.map(|rivals| rivals.sentences(view, &view.markdown)).unwrap_or_default();
+    let why = rivals.map_or_default(|rivals| rivals.sentences(view, &view.markdown));
     let fields = vec![
         ("measured", estimate.is_some().into()),
         ("verdict", verdict.into()),

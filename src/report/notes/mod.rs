@@ -129,7 +129,7 @@ impl Writeup {
     /// A block stands apart from the lines around it. One that was asked for and cannot be made says so.
     fn block(&self, markdown: Option<String>, optional: bool) -> Value {
         let markdown = markdown.or_else(|| (!optional).then(|| self.view.markdown.word("missing.block")));
-        Value::from_safe_string(markdown.map(|markdown| format!("\n\n{markdown}\n\n")).unwrap_or_default())
+        Value::from_safe_string(markdown.map_or_default(|markdown| format!("\n\n{markdown}\n\n")))
     }
 
     /// Adds the names that notes can use.
@@ -199,8 +199,7 @@ impl Writeup {
         );
         let writeup = self.clone();
         engine.add_function("scenarios", move |state: &State, arguments: Kwargs| -> Result<Value, Error> {
-            let scenarios =
-                writeup.select(state, &arguments, 0)?.map(|selection| selection.allowed).unwrap_or_default();
+            let scenarios = writeup.select(state, &arguments, 0)?.map_or_default(|selection| selection.allowed);
             state.consume_fuel(FUEL_OF_A_FIGURE * scenarios.len() as u64)?;
             Ok(scenarios.into_iter().map(|scenario| live::result(&writeup.view, Some(scenario))).collect())
         });

@@ -16,7 +16,7 @@ pub fn edition(post: &Post, target: &Target) -> Edition {
 
 /// Where the page finds a file of its folder.
 pub fn address(post: &Post, target: &Target, name: &str) -> String {
-    let base = target.base_url.map(|url| format!("{}/", url.trim_end_matches('/'))).unwrap_or_default();
+    let base = target.base_url.map_or_default(|url| format!("{}/", url.trim_end_matches('/')));
     let base = base.replace('(', "%28").replace(')', "%29");
     format!("{base}{}/{name}", text::url(&post.slug))
 }

@@ -120,7 +120,7 @@ fn run(lab_dir: &Path, words: &[&str]) -> Result<String> {
     let messages = String::from_utf8_lossy(&output.stderr);
     let first: Vec<&str> = messages.lines().take(LINES_SHOWN).collect();
     ensure!(output.status.success(), "`{}` says:\n{}", words[0], first.join("\n").trim_end());
-    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+    Ok(String::from_utf8_lossy_owned(output.stdout))
 }
 
 struct Builder<'a> {
