@@ -15,6 +15,8 @@ pub struct Job {
     pub task: Task,
     pub kind: Kind,
     pub cpus: Vec<usize>,
+    /// Where the first sample of its round started.
+    pub start_cpu: Option<usize>,
     /// Where it reads and writes. The disks under these are counted.
     pub places: Vec<PathBuf>,
     /// Where it could reach the user's files.
@@ -23,7 +25,7 @@ pub struct Job {
 
 impl Job {
     pub fn new(task: Task) -> Job {
-        Job { task, kind: Kind::Timed, cpus: Vec::new(), places: Vec::new(), view: None }
+        Job { task, kind: Kind::Timed, cpus: Vec::new(), start_cpu: None, places: Vec::new(), view: None }
     }
 }
 

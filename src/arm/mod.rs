@@ -21,6 +21,7 @@ mod meter;
 mod method;
 mod output;
 mod pace;
+mod placement;
 mod reference;
 mod route;
 mod target;

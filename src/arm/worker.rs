@@ -2,14 +2,12 @@
 
 use super::job::{Job, Reply, Task};
 use super::usage::Stopwatch;
-use super::{builtin, command, function, pace};
+use super::{builtin, command, function, pace, placement};
 use crate::cache;
 use crate::fault::{Fault, Result, bail, ensure};
 use crate::model::{Kind, Measured};
 use crate::random::Stream;
-use nix::sched::{CpuSet, sched_getaffinity, sched_setaffinity};
 use nix::sys::signal::{SigSet, Signal};
-use nix::unistd::Pid;
 use std::io::{ErrorKind, Write, stdin, stdout};
 
 /// The first argument of a labrun that is to be a worker.
@@ -38,9 +36,17 @@ fn perform(job: &Job) -> Result<Measured> {
     if let Some(view) = &job.view {
         view.enter()?;
     }
-    pin(&job.cpus)?;
+    placement::pin(&job.cpus)?;
     super::disks::choose(&job.places);
-    let wait_for_go = || say(&Reply::Ready).and_then(|()| hear().map(drop));
+    let mut start_cpu = None;
+    let measured = carry_out(job, || {
+        start_cpu = placement::wake_on(job.start_cpu, || say(&Reply::Ready).and_then(|()| hear().map(drop)))?;
+        Ok(())
+    })?;
+    Ok(Measured { start_cpu, ..measured })
+}
+
+fn carry_out(job: &Job, wait_for_go: impl FnOnce() -> Result<()>) -> Result<Measured> {
     match &job.task {
         Task::BuiltIn(arm) => builtin::sample(arm, job.kind, wait_for_go),
         Task::Command(arm) => command::sample(arm, job.kind, wait_for_go),
@@ -87,20 +93,4 @@ pub(super) fn hear() -> Result<String> {
 
 pub(super) fn say(reply: &Reply) -> Result<()> {
     Ok(stdout().write_all((serde_json::to_string(reply)? + "\n").as_bytes())?)
-}
-
-/// The kernel quietly drops CPUs that it cannot give, so the result is read back.
-fn pin(cpus: &[usize]) -> Result<()> {
-    if cpus.is_empty() {
-        return Ok(());
-    }
-    let mut wanted = CpuSet::new();
-    cpus.iter().try_for_each(|cpu| wanted.set(*cpu))?;
-    let given = sched_setaffinity(Pid::from_raw(0), &wanted)
-        .and_then(|()| sched_getaffinity(Pid::from_raw(0)))
-        .unwrap_or_default();
-    match cpus.iter().find(|cpu| given.is_set(**cpu) != Ok(true)) {
-        Some(missing) => bail!(Fault::Unsupported(format!("CPU {missing} is not available on this host"))),
-        None => Ok(()),
-    }
 }

@@ -167,6 +167,9 @@ pub struct Measured {
     /// A command's exit status, where that was not 0.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub exit_code: Option<i32>,
+    /// The CPU on which a built-in arm started, or from which a command was started.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub start_cpu: Option<usize>,
     pub user_ns: Nanos,
     pub system_ns: Nanos,
     pub minor_faults: u64,

@@ -90,5 +90,5 @@ fn block_ratios(a: &Series, b: &Series, scale: Scale, with_stalls: bool) -> Vec<
         };
         rounds.push(InBlock { block: first.block, value });
     }
-    spread::block_medians(&rounds)
+    spread::of_each_block(&rounds, spread::trimmed_mean)
 }

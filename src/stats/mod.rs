@@ -1,7 +1,7 @@
 //! Intervals and verdicts for any measure. Stopping, claims and comparisons all come here for theirs.
 //!
 //! Samples that share a set-up and a moment are alike, so a block is one observation however many rounds it has.
-//! Stalls are set aside, each block gives its median, and the interval is Student's over the blocks.
+//! Stalls are set aside, each block gives its middle, and the interval is Student's over the blocks.
 
 mod confidence;
 mod contrast;

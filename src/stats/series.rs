@@ -2,7 +2,7 @@
 
 use super::drift::{self, Scatter};
 use super::spread::{self, InBlock, Spread};
-use super::{BLOCKS_NEEDED, Confidence, Interval, median};
+use super::{BLOCKS_NEEDED, Confidence, Interval, median, median_in_place};
 
 /// A sample has stalled when it is this many times worse than the median of its case,
 const STALL_FACTOR: f64 = 1.5;
@@ -142,7 +142,8 @@ impl Series {
                 block: point.block,
                 value: if is_positive { mark.log - middle.ln() } else { point.value - middle },
             });
-            Some(spread::block_medians(&Vec::from_iter(scaled))).filter(|blocks| blocks.len() >= BLOCKS_NEEDED as usize)
+            Some(spread::of_each_block(&Vec::from_iter(scaled), median_in_place))
+                .filter(|blocks| blocks.len() >= BLOCKS_NEEDED as usize)
         };
         let has_many_stalls = self.stalled_share()? > FEW_STALLS;
         let blocks = blocks(has_many_stalls).or_else(|| blocks(true))?;

@@ -1,7 +1,5 @@
 //! From the values of rounds to one observation a block, and from those to a mean and its standard error.
 
-use super::median_in_place;
-
 /// Neighbouring blocks are still somewhat alike, and a long run would pass that off as precision.
 /// So beyond this many, neighbours are joined.
 pub const MOST_OBSERVATIONS: usize = 24;
@@ -25,15 +23,23 @@ pub struct Spread {
     pub observations: usize,
 }
 
-/// The median of each block, in order.
-pub fn block_medians(values: &[InBlock]) -> Vec<f64> {
+/// The `middle` of each block, in order.
+pub fn of_each_block(values: &[InBlock], middle: fn(&mut [f64]) -> Option<f64>) -> Vec<f64> {
     let mut scratch = Vec::new();
-    let median = |block: &[InBlock]| {
+    let of_block = |block: &[InBlock]| {
         scratch.clear();
         scratch.extend(block.iter().map(|round| round.value));
-        median_in_place(&mut scratch)
+        middle(&mut scratch)
     };
-    values.chunk_by(|a, b| a.block == b.block).filter_map(median).collect()
+    values.chunk_by(|a, b| a.block == b.block).filter_map(of_block).collect()
+}
+
+/// The mean without the highest and the lowest fifth, which is at least one value of three. A median would jump between
+/// two groups of ratios, as come from two CPUs of different speeds.
+pub fn trimmed_mean(values: &mut [f64]) -> Option<f64> {
+    values.sort_unstable_by(f64::total_cmp);
+    let cut = if values.len() < 3 { 0 } else { (values.len() / 5).max(1) };
+    (!values.is_empty()).then(|| mean(&values[cut..values.len() - cut]))
 }
 
 pub fn mean(values: &[f64]) -> f64 {

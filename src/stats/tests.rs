@@ -75,6 +75,16 @@ fn drift_leaves_the_ratio_of_two_scattered_cases_and_moves_that_to_a_steady_one(
 }
 
 #[test]
+fn a_difference_shows_through_two_cpus_that_the_cases_take_in_turn() {
+    // Each round one case gets the CPU that is 15% slower. Of a block's seven rounds, that is three or four for each.
+    let series = |value: f64, turn: u32| {
+        let value = move |round: u32| if round % 2 == turn { 1.15 * value } else { value };
+        Series::of_cost((0..112).map(|round| Point { block: round / 7, round, value: value(round) }))
+    };
+    assert_eq!(Confidence::for_pairs(1).ratio(&series(1.1, 0), &series(1.0, 1)).unwrap().side(0.03), Side::Higher);
+}
+
+#[test]
 fn the_same_blocks_give_a_wider_interval_when_they_drift() {
     let width =
         |values: &[f64]| Confidence::for_pairs(1).typical(&costs(values)).unwrap().interval.unwrap().half_width();

@@ -32,6 +32,24 @@ fn a_fixture_that_is_cheap_beside_the_samples_is_written_again_with_the_same_byt
 }
 
 #[test]
+fn the_samples_of_a_round_start_on_one_cpu_and_are_free_to_use_all() {
+    let space = Workspace::with_lab(
+        "rounds = 20\nanswers = 'differ'\n[fixtures]\ndata = { size = '64KiB' }\n[arms]\n\
+         read = { chunk = ['4KiB', '8KiB', '16KiB'] }\n\
+         look = { command = 'grep Cpus_allowed_list /proc/self/status', answer = 'stdout' }",
+    );
+    let ran = space.run().exits(0);
+    let allowed = ran.ok("look")["answer"].as_str().unwrap().to_owned();
+    assert!(
+        std::fs::read_to_string("/proc/thread-self/status").unwrap().lines().any(|line| line == allowed),
+        "{allowed}"
+    );
+    let timed = samples(&space.only_run()).into_iter().filter(|line| line["kind"] == "timed");
+    let starts = timed.map(|line| (line["round"].as_u64().unwrap(), line["measured"]["start_cpu"].as_u64().unwrap()));
+    assert_eq!(BTreeSet::from_iter(starts).len(), 20);
+}
+
+#[test]
 fn too_few_rounds_for_a_verdict_are_said_before_the_first_sample() {
     let space = Workspace::with_lab("rounds = 5\n[arms]\na = { command = 'true' }\nb = { command = 'true' }");
     let log = space.command(&["lab.toml"]).output().unwrap().stderr;

@@ -45,8 +45,18 @@ pub struct Bench<'a> {
     limits: Limits,
     profiler: profiling::Profiler,
     scenario: usize,
+    /// Of the latest round of this visit.
+    round_start: Option<RoundStart>,
     began: Instant,
     memory: memory::Budget,
+}
+
+/// The CPU that the scheduler gave to the first sample of a round.
+#[derive(Clone, Copy)]
+struct RoundStart {
+    kind: Kind,
+    round: u32,
+    cpu: usize,
 }
 
 impl<'a> Bench<'a> {
@@ -72,6 +82,7 @@ impl<'a> Bench<'a> {
             limits: Limits::default(),
             profiler: profiling::Profiler::default(),
             scenario: 0,
+            round_start: None,
             began: Instant::now(),
             memory: memory::Budget::default(),
         }
@@ -121,6 +132,7 @@ impl Sampler for Bench<'_> {
 
     fn enter(&mut self, scenario: usize, rewrite: bool) -> Result<()> {
         self.scenario = scenario;
+        self.round_start = None;
         self.inputs.enter(scenario, rewrite, &self.programs)?;
         self.memory = memory::Budget::now();
         Ok(())

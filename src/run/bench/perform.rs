@@ -1,5 +1,6 @@
 //! Runs an arm once: its untimed steps, a fresh worker, and the cache state just before the timer.
 
+use super::RoundStart;
 use super::attempt::Attempt;
 use super::witness::Witness;
 use crate::arm::{self, BuiltInJob, Job, Seeds, Task};
@@ -130,7 +131,8 @@ impl Attempt<'_, '_> {
             places.extend(self.out.parent().map(PathBuf::from));
         }
         let plain = if settings.is_own_code() { self.bench.programs.job(task) } else { Job::new(task) };
-        let job = Job { kind, cpus: settings.cpus.clone(), places, ..plain };
+        let start_cpu = self.cpu_of_round();
+        let job = Job { kind, cpus: settings.cpus.clone(), start_cpu, places, ..plain };
         let launch = Launch { wrapper, group: group.as_deref(), timeout: Some(self.timeout()) };
         let (mut witness, mut background) = (None, None);
         let mut measured = Worker::start(&job, launch)?.finish(|cue| match cue {
@@ -153,6 +155,9 @@ impl Attempt<'_, '_> {
             }
         })?;
         self.bench.profiler.pause()?;
+        if let Some(cpu) = measured.start_cpu.filter(|_| start_cpu.is_none() && self.follows_its_round()) {
+            self.bench.round_start = Some(RoundStart { kind: self.kind, round: self.round, cpu });
+        }
         if let Some(reach) = &mut measured.reach
             && witness.is_some_and(|witness| !witness.suggests_a_mapping())
         {
@@ -166,6 +171,16 @@ impl Attempt<'_, '_> {
             self.observed = Some(observed);
         }
         Ok(measured)
+    }
+
+    /// A background job may hold any CPU, and `cpus` is the lab's own choice.
+    fn follows_its_round(&self) -> bool {
+        self.settings.background.is_none() && self.settings.cpus.is_empty()
+    }
+
+    fn cpu_of_round(&self) -> Option<usize> {
+        let start = self.bench.round_start.filter(|start| start.kind == self.kind && start.round == self.round)?;
+        self.follows_its_round().then_some(start.cpu)
     }
 
     fn control_group(&mut self) -> Result<Option<PathBuf>> {
