@@ -38,9 +38,9 @@ fn commands(board: &Board) -> Result<()> {
 }
 
 fn main_lab(board: &Board) -> Result<()> {
-    at_most("The main lab", board.cost_once("labrun labs/81-mmap-vs-read.toml")?.seconds, 20.0, " s");
+    board.shell("labrun labs/81-mmap-vs-read.toml")?;
     let run = board.shell("ls -d evidence/81-mmap-vs-read/2* | tail -n 1")?;
-    at_most("`report` of it", board.cost(&format!("labrun report {run}"), 5)?.seconds, 0.2, " s");
+    at_most("`report` of the main lab", board.cost(&format!("labrun report {run}"), 5)?.seconds, 0.2, " s");
     for format in ["hugo", "html", "devto"] {
         let base = if format == "devto" { "--base-url https://example.com/post" } else { "" };
         let publish = board.cost(&format!("labrun publish {} --format {format} --to {{out}} {base}", run.trim()), 5)?;

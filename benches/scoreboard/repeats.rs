@@ -63,11 +63,12 @@ pub fn copy_claims(board: &Board) -> Result<()> {
     let runs = repeat(board, "labs/copy-file-range.toml")?;
     let decides = |run: &&Run| {
         let claims = items(&run.summary["claims"]);
-        claims.len() == 2 && claims.iter().all(|claim| claim["verdict"] != "inconclusive") && run.seconds <= 45.0
+        claims.len() == 2 && claims.iter().all(|claim| claim["verdict"] != "inconclusive")
     };
+    most_runs("`copy-file-range.toml` decides both of its claims", runs.iter().filter(decides).count(), [9, 10]);
     let usual = significant(median(runs.iter().map(|run| run.seconds)).context("there are no runs")?);
-    let what = format!("`copy-file-range.toml` decides both of its claims in 45 s (it usually takes {usual} s)");
-    most_runs(&what, runs.iter().filter(decides).count(), [9, 10]);
+    let in_time = runs.iter().filter(|run| run.seconds <= 45.0).count();
+    most_runs(&format!("It ends within 45 s (it usually takes {usual} s)"), in_time, [9, 10]);
     Ok(())
 }
 
