@@ -38,7 +38,7 @@ fn the_samples_of_a_round_start_on_one_cpu_and_are_free_to_use_all() {
          read = { chunk = ['4KiB', '8KiB', '16KiB'] }\n\
          look = { command = 'grep Cpus_allowed_list /proc/self/status', answer = 'stdout' }",
     );
-    let ran = space.run().exits(0);
+    let ran = space.labrun(&["lab.toml", "--json"]).exits(0);
     let allowed = ran.ok("look")["answer"].as_str().unwrap().to_owned();
     assert!(
         std::fs::read_to_string("/proc/thread-self/status").unwrap().lines().any(|line| line == allowed),
