@@ -7,7 +7,8 @@ case "$*" in *--time_based*) timed=1 ;; esac
 case "$*" in *--lat_percentiles*) ;; *) set -- --gtod_reduce=1 "$@" ;; esac
 # Choosing a clock spares a tenth of a second of start-up. Where the disk is not the limit, fio keeps its own faster one.
 case "$*" in *--direct=1* | *sync=1*) set -- --clocksource=clock_gettime "$@" ;; esac
-result=$(LD_PRELOAD=$timer.so fio --name=peer --output-format=terse --terse-version=3 --invalidate=0 --fadvise_hint=0 \
+# Some CPUs copy several times more slowly into a buffer that is not aligned, as fio's is by default.
+result=$(LD_PRELOAD=$timer.so fio --name=peer --iomem_align=4096 --output-format=terse --terse-version=3 --invalidate=0 --fadvise_hint=0 \
     --disk_util=0 --percentile_list=50:99 --group_reporting "$@") || exit
 echo "$result" | awk -F';' -v timed="$timed" '/^job;/ { seconds = $2 }
 /^3;/ {

@@ -13,10 +13,11 @@ pub fn items(value: &Value) -> impl Iterator<Item = &Value> {
 
 pub fn measure(board: &Board, lab: &str) -> Result<()> {
     let summary = board.json(&format!("labrun peers/{lab}.toml --json"))?;
-    items(&summary["claims"]).try_for_each(|claim| claim_row(&summary, claim))
+    items(&summary["claims"]).try_for_each(|claim| claim_row(&summary, claim, figures))
 }
 
-pub fn claim_row(summary: &Value, claim: &Value) -> Result<()> {
+/// `figures` describes labrun's case and the peer's.
+pub fn claim_row(summary: &Value, claim: &Value, figures: fn(&Value, &Value) -> Result<String>) -> Result<()> {
     let speedup = |pair: &Value| pair["speedup"]["estimate"].as_f64().unwrap_or(0.0);
     // Where a peer has several tunings, its best counts.
     let pair = items(&claim["pairs"]).min_by(|a, b| speedup(a).total_cmp(&speedup(b))).context("no pair")?;
@@ -38,20 +39,16 @@ pub fn claim_row(summary: &Value, claim: &Value) -> Result<()> {
     Ok(())
 }
 
-/// The two times, or the two rates where the peer ran for a time. Beside fio, also the CPU time of one operation.
-fn figures(own: &Value, peer: &Value) -> Result<String> {
-    let of = |case: &Value, measure: &str| {
-        number(&case["measures"][measure]["value"]).with_context(|| format!("{}: {}", case["id"], case["reason"]))
-    };
+pub fn value_of(case: &Value, measure: &str) -> Result<f64> {
+    number(&case["measures"][measure]["value"]).with_context(|| format!("{}: {}", case["id"], case["reason"]))
+}
+
+/// The two times, or the two rates where the peer ran for a time.
+pub fn figures(own: &Value, peer: &Value) -> Result<String> {
     let both = |measure, scale: f64, unit| {
-        let [own, peer] = [of(own, measure)?, of(peer, measure)?].map(|value| significant(value * scale));
-        anyhow::Ok(format!("{own} against {peer} {unit}"))
+        let [own, peer] = [value_of(own, measure)?, value_of(peer, measure)?].map(|value| significant(value * scale));
+        Ok(format!("{own} against {peer} {unit}"))
     };
     let is_timed = !peer["metrics"]["bytes"].is_null();
-    let mut text = if is_timed { both("throughput", 1.0 / 1048576.0, "MiB/s")? } else { both("time", 1000.0, "ms")? };
-    if let Some(peer) = peer["metrics"]["cpu_us"]["p50"].as_f64() {
-        let own = of(own, "cpu")? * 1e6 / (of(own, "ops")? * of(own, "time")?);
-        text += &format!("; CPU an operation {} against {} µs", significant(own), significant(peer));
-    }
-    Ok(text)
+    if is_timed { both("throughput", 1.0 / 1048576.0, "MiB/s") } else { both("time", 1000.0, "ms") }
 }

@@ -1,8 +1,9 @@
 //! Storage workloads beside fio. Each claim is run alone, so that its two sides take turns with nothing in between.
 
 use crate::board::{Board, at_most, number};
-use crate::peers::{self, items};
+use crate::peers::{self, items, value_of};
 use anyhow::{Context, Result};
+use labrun::units::significant;
 use serde_json::Value;
 use std::collections::BTreeSet;
 
@@ -18,24 +19,29 @@ pub fn measure(board: &Board, lab: &str) -> Result<()> {
         // `--only` keeps the baseline, so that must be one of the two.
         let baseline = arms.first().context("a claim without arms")?;
         let summary = board.json(&format!("labrun peers/{lab}.toml --json --set baseline={baseline}{only}"))?;
-        peers::claim_row(&summary, &summary["claims"][index])?;
+        peers::claim_row(&summary, &summary["claims"][index], figures_with_cpu)?;
     }
     Ok(())
+}
+
+fn figures_with_cpu(own: &Value, fio: &Value) -> Result<String> {
+    let operations = value_of(own, "ops")? * value_of(own, "time")?;
+    let cpu = [value_of(own, "cpu")? * 1e6 / operations, number(&fio["metrics"]["cpu_us"]["p50"])?].map(significant);
+    Ok(format!("{}; CPU an operation {} against {} µs", peers::figures(own, fio)?, cpu[0], cpu[1]))
 }
 
 pub fn measure_pace(board: &Board) -> Result<()> {
     let summary = board.json("labrun peers/pace.toml --json")?;
     let cases = || items(&summary["scenarios"][0]["cases"]);
-    let figure = |case: &Value, measure: &str| number(&case["measures"][measure]["value"]);
     let mut worst: f64 = 0.0;
     for case in cases().filter(|case| case["arm"] == "paced") {
-        worst = worst.max((figure(case, "ops")? / 5000.0 - 1.0).abs());
+        worst = worst.max((value_of(case, "ops")? / 5000.0 - 1.0).abs());
     }
     at_most("Error of a paced rate, the worst of read, aio and io-uring", worst * 100.0, 1.0, "%");
     let [own, fio] = ["random", "fio"].map(|arm| cases().find(|case| case["arm"] == arm).context("no such arm"));
     let (own, fio) = (own?, fio?);
     for rank in ["p50", "p99"] {
-        let difference = figure(own, rank)? * 1e6 / number(&fio["metrics"][format!("{rank}_us")]["p50"])? - 1.0;
+        let difference = value_of(own, rank)? * 1e6 / number(&fio["metrics"][format!("{rank}_us")]["p50"])? - 1.0;
         at_most(&format!("Difference from fio's {rank} of random direct reads"), difference.abs() * 100.0, 10.0, "%");
     }
     Ok(())
