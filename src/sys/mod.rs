@@ -9,6 +9,7 @@ mod map;
 mod mark;
 mod mount;
 pub mod pagecache;
+mod prefetch;
 mod queue;
 mod writeback;
 
@@ -18,5 +19,6 @@ pub use malloc::share_heaps_between_threads;
 pub use map::{map_file, map_file_mut};
 pub use mark::mark_trace;
 pub use mount::{keep_mounts_private, mount_read_only};
+pub use prefetch::prefetch;
 pub use queue::{Completion, Direction, Interface, Queue, Request};
 pub use writeback::write_back;

@@ -1,5 +1,6 @@
 //! The sum of all bytes.
 
+use super::lookahead::Lookahead;
 use multiversion::multiversion;
 
 const LANES: usize = 64;
@@ -10,9 +11,11 @@ const ROWS: usize = 128;
 pub fn byte_sum(bytes: &[u8]) -> u64 {
     let (rows, rest) = bytes.as_chunks::<{ 2 * LANES }>();
     let mut total: u64 = rest.iter().map(|byte| u64::from(*byte)).sum();
+    let lookahead = Lookahead::over(bytes);
     for block in rows.chunks(ROWS) {
         let mut lanes = [0u16; LANES];
         for row in block {
+            lookahead.beyond(row);
             for (lane, pair) in lanes.iter_mut().zip(row.as_chunks().0) {
                 let pair = u16::from_ne_bytes(*pair);
                 *lane += (pair & 0xff) + (pair >> 8);

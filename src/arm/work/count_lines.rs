@@ -1,5 +1,6 @@
 //! The number of newlines, as `wc -l` counts them.
 
+use super::lookahead::Lookahead;
 use multiversion::multiversion;
 
 const LANES: usize = 128;
@@ -10,9 +11,11 @@ const ROWS: usize = 255;
 pub fn count_lines(bytes: &[u8]) -> u64 {
     let (rows, rest) = bytes.as_chunks::<LANES>();
     let mut total = rest.iter().filter(|byte| **byte == b'\n').count() as u64;
+    let lookahead = Lookahead::over(bytes);
     for block in rows.chunks(ROWS) {
         let mut lanes = [0u8; LANES];
         for row in block {
+            lookahead.beyond(row);
             for (lane, byte) in lanes.iter_mut().zip(row) {
                 *lane += u8::from(*byte == b'\n');
             }

@@ -4,6 +4,7 @@ mod byte_sum;
 mod count_lines;
 mod f64_sum;
 mod hash;
+mod lookahead;
 mod touch;
 mod xor;
 

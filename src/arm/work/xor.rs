@@ -1,7 +1,10 @@
 //! The XOR of all bytes.
 
+use super::lookahead::Lookahead;
 use super::{Tally, Worker};
 use multiversion::multiversion;
+
+const LANES: usize = 128;
 
 #[derive(Default)]
 pub struct Xor(u8);
@@ -18,5 +21,14 @@ impl Worker for Xor {
 
 #[multiversion(targets("x86_64+avx512f+avx512bw+avx512vl", "x86_64+avx2"))]
 fn xor(bytes: &[u8]) -> u8 {
-    bytes.iter().fold(0, |all, byte| all ^ byte)
+    let (rows, rest) = bytes.as_chunks::<LANES>();
+    let lookahead = Lookahead::over(bytes);
+    let mut lanes = [0; LANES];
+    for row in rows {
+        lookahead.beyond(row);
+        for (lane, byte) in lanes.iter_mut().zip(row) {
+            *lane ^= byte;
+        }
+    }
+    std::hint::black_box(lanes).iter().chain(rest).fold(0, |all, byte| all ^ byte)
 }
