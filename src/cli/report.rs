@@ -26,11 +26,11 @@ pub struct Args {
 
 pub fn run(args: Args) -> Outcome {
     let folder = super::locate::run(&args.run).usage()?;
-    let record = Record::load(&folder).usage()?;
+    let load = || Record::load(&folder).usage();
     if let Some(lab) = &args.lab {
-        revise(&folder, record, lab, args.output.templates.as_deref())?;
+        revise(&folder, load()?, lab, args.output.templates.as_deref())?;
     }
-    match results::show(&folder, Detail::Full, &args.output)? {
+    match results::show_loaded(&folder, load()?, Detail::Full, &args.output)? {
         // The arms failed when they ran. Reporting that is no failure, unless the report is a gate.
         Exit::Failed if !args.output.require_claims => Ok(Exit::Done),
         exit => Ok(exit),

@@ -3,7 +3,7 @@
 use super::exit::{Exit, Outcome};
 use super::flags::OutputFlags;
 use super::print;
-use crate::record::{Folder, Record};
+use crate::record::{Folder, Record, list_labs};
 use crate::{analysis, report};
 use std::path::{Path, PathBuf};
 
@@ -16,10 +16,14 @@ pub enum Detail<'a> {
 }
 
 pub fn show(folder: &Folder, detail: Detail, output: &OutputFlags) -> Outcome {
-    let record = Record::load(folder)?;
-    let summary = analysis::summarize(&record);
+    show_loaded(folder, Record::load(folder)?, detail, output)
+}
+
+pub fn show_loaded(folder: &Folder, record: Record, detail: Detail, output: &OutputFlags) -> Outcome {
+    let evidence = evidence_of(folder, &record);
+    let (summary, labs) = rayon::join(|| analysis::summarize(&record), || evidence.as_deref().map(list_labs));
     let written = report::write(folder, &record, &summary, output.templates.as_deref())
-        .and_then(|()| evidence_of(folder, &record).map_or(Ok(()), |evidence| write_index(&evidence)));
+        .and_then(|()| evidence.zip(labs).map_or(Ok(()), |(evidence, labs)| report::write_index(&evidence, &labs?)));
     let mut last_line = format!("→ {}", folder.path().join("report.md").display());
     match detail {
         Detail::Full if output.json => print::out(report::summary_json(&summary))?,
@@ -55,7 +59,7 @@ pub fn show(folder: &Folder, detail: Detail, output: &OutputFlags) -> Outcome {
 }
 
 pub fn write_index(evidence: &Path) -> anyhow::Result<()> {
-    report::write_index(evidence, &crate::record::list_labs(evidence)?)
+    report::write_index(evidence, &list_labs(evidence)?)
 }
 
 /// The evidence folder that a run lies in, unless it has been copied somewhere else.

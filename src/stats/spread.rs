@@ -55,10 +55,12 @@ impl Spread {
         if observations < 2 {
             return None;
         }
-        let error_squared = |stretches: usize| variance_between(blocks, stretches) / blocks.len() as f64;
+        let centre = mean(blocks);
+        let error_squared = |stretches: usize| variance_between(blocks, centre, stretches) / blocks.len() as f64;
+        let by_observations = error_squared(observations);
         Some(Spread {
-            error: error_squared(observations).max(error_squared(STRETCHES.min(observations))).sqrt(),
-            variance: error_squared(observations) * observations as f64,
+            error: by_observations.max(error_squared(STRETCHES.min(observations))).sqrt(),
+            variance: by_observations * observations as f64,
             observations,
         })
     }
@@ -70,12 +72,11 @@ impl Spread {
 }
 
 /// The variance of one block, as it appears from the means of this many stretches of neighbours.
-fn variance_between(blocks: &[f64], stretches: usize) -> f64 {
-    let centre = mean(blocks);
+fn variance_between(blocks: &[f64], centre: f64, stretches: usize) -> f64 {
     let start = |stretch: usize| stretch * blocks.len() / stretches;
     let squared_deviation = |stretch: usize| {
         let neighbours = &blocks[start(stretch)..start(stretch + 1)];
-        neighbours.len() as f64 * (mean(neighbours) - centre).powi(2)
+        neighbours.iter().map(|value| value - centre).sum::<f64>().powi(2) / neighbours.len() as f64
     };
     (0..stretches).map(squared_deviation).sum::<f64>() / (stretches - 1) as f64
 }
