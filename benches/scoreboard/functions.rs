@@ -9,8 +9,8 @@ use std::time::Instant;
 
 /// In `benches/labs/functions.py`, from about 100 ns to about 100 ms.
 const SIX: [&str; 6] = ["swap", "join", "append", "sort", "parse", "primes"];
-/// The two tools take turns, since the machine's speed drifts by more than the 10% that is asked of them.
-const TURNS: usize = 3;
+/// The two tools take turns on one CPU, since CPUs differ and drift by more than the 10% that is asked of them.
+const TURNS: usize = 15;
 const SHIPPED: [&str; 4] = ["compression", "serialization", "buffered-reads", "sqlite-journal"];
 
 pub fn measure(board: &Board) -> Result<()> {
@@ -45,13 +45,14 @@ fn beside_pyperf(board: &Board) -> Result<()> {
         board.write("peers/one.toml", &lab_of(&[name]))?;
         let (mut ours, mut theirs) = (Vec::new(), Vec::new());
         for _ in 0..TURNS {
-            let summary = board.json(&format!("labrun peers/one.toml --rounds 6 --json {SAME_PYTHON}"))?;
+            let summary = board.json(&format!("labrun peers/one.toml --rounds 3 --set cpus=0 --json {SAME_PYTHON}"))?;
             ours.push(number(&case(&summary, name)?["seconds"]["p50"])?);
-            theirs.push(pyperf(board, name, "--processes 2")?);
+            theirs.push(pyperf(board, name, "--processes 1 --affinity 0")?);
         }
+        let ratio = median(ours.iter().zip(&theirs).map(|(ours, theirs)| ours / theirs)).context("no times")?;
         let (ours, theirs) = median(ours).zip(median(theirs)).context("no times")?;
         let what = format!("`{name}`, {} µs by pyperf: labrun's difference", significant(theirs * 1e6));
-        at_most(&what, (ours / theirs - 1.0).abs() * 100.0, 10.0, "%");
+        at_most(&what, (ratio - 1.0).abs() * 100.0, 10.0, "%");
         times.push((ours, theirs));
     }
     times.sort_by(|a, b| a.1.total_cmp(&b.1));

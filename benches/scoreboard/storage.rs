@@ -3,11 +3,13 @@
 use crate::board::{Board, at_most, number};
 use crate::peers::{self, items, value_of};
 use anyhow::{Context, Result};
+use labrun::stats::median;
 use labrun::units::significant;
 use serde_json::Value;
 use std::collections::BTreeSet;
 
 pub const LABS: [&str; 6] = ["storage-reads", "writes", "logs", "warm-loads", "creates", "metadata"];
+const PERCENTILE_RUNS: usize = 41;
 
 pub fn measure(board: &Board, lab: &str) -> Result<()> {
     let plan = board.json(&format!("labrun check peers/{lab}.toml --json"))?;
@@ -31,18 +33,27 @@ fn figures_with_cpu(own: &Value, fio: &Value) -> Result<String> {
 }
 
 pub fn measure_pace(board: &Board) -> Result<()> {
-    let summary = board.json("labrun peers/pace.toml --json")?;
-    let cases = || items(&summary["scenarios"][0]["cases"]);
+    let summary = board.json("labrun peers/pace.toml --json --set baseline=random --only paced")?;
     let mut worst: f64 = 0.0;
-    for case in cases().filter(|case| case["arm"] == "paced") {
+    for case in items(&summary["scenarios"][0]["cases"]).filter(|case| case["arm"] == "paced") {
         worst = worst.max((value_of(case, "ops")? / 5000.0 - 1.0).abs());
     }
     at_most("Error of a paced rate, the worst of read, aio and io-uring", worst * 100.0, 1.0, "%");
-    let [own, fio] = ["random", "fio"].map(|arm| cases().find(|case| case["arm"] == arm).context("no such arm"));
-    let (own, fio) = (own?, fio?);
+    percentiles_beside_fio(board)
+}
+
+/// labrun pools the calls of all samples, and fio has a percentile for each. So each run takes one sample of both.
+fn percentiles_beside_fio(board: &Board) -> Result<()> {
+    let script = "labrun peers/pace.toml --json --rounds 1 --set baseline=random --only random --only fio";
+    let runs: Vec<Value> = (0..PERCENTILE_RUNS).map(|_| board.json(script)).collect::<Result<_>>()?;
     for rank in ["p50", "p99"] {
-        let difference = value_of(own, rank)? * 1e6 / number(&fio["metrics"][format!("{rank}_us")]["p50"])? - 1.0;
-        at_most(&format!("Difference from fio's {rank} of random direct reads"), difference.abs() * 100.0, 10.0, "%");
+        let ratio = |run: &Value| {
+            let cases = &run["scenarios"][0]["cases"];
+            Ok(value_of(&cases[0], rank)? * 1e6 / number(&cases[1]["metrics"][format!("{rank}_us")]["p50"])?)
+        };
+        let ratio = median(runs.iter().map(ratio).collect::<Result<Vec<f64>>>()?).context("there are no runs")?;
+        let what = format!("Difference from fio's {rank} of random direct reads");
+        at_most(&what, (ratio - 1.0).abs() * 100.0, 10.0, "%");
     }
     Ok(())
 }
