@@ -100,10 +100,13 @@ def setup():
 
 #[test]
 #[ignore = "needs python3"]
-fn memory_is_withheld_where_setup_may_have_left_some_in_a_pool_of_a_package() {
-    let space = workspace("show = ['memory']", &["f"], "import polars\ndef setup(): pass\ndef f(): return 1\n");
-    space.write("polars.py", "");
-    assert_eq!(space.run().exits(0).ok("f")["missing"]["memory"], "unmeasured");
+fn memory_is_withheld_where_earlier_work_may_have_left_some_in_a_pool_of_a_package() {
+    for (earlier, is_withheld) in [("def setup(): pass", true), ("TABLE = polars.read()", true), ("ROWS = 5", false)] {
+        let script = format!("import polars\n{earlier}\ndef f(): return polars.read()\n");
+        let space = workspace("show = ['memory']", &["f"], &script);
+        space.write("polars.py", "def read(): return 1");
+        assert_eq!(space.run().exits(0).ok("f")["missing"]["memory"] == "unmeasured", is_withheld, "{earlier}");
+    }
 }
 
 #[test]

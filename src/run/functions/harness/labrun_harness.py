@@ -7,6 +7,7 @@ The worker decides how many calls to make, and reads the kernel's counters while
 from __future__ import annotations
 
 import _socket
+import ast
 import contextlib
 import gc
 import importlib.util
@@ -38,12 +39,20 @@ LOOP = """
     return clock() - started, value, metrics
 """
 USAGE = ("ru_utime", "ru_stime", "ru_minflt", "ru_majflt", "ru_nvcsw", "ru_nivcsw")
-# What `setup` frees stays in these packages' own pools, out of labrun's reach.
+# What `setup` or the top level of a script frees stays in these packages' own pools, out of labrun's reach.
 OWN_ALLOCATORS = {"duckdb", "polars", "pyarrow"}
 
 
 class Misuse(Exception):
     """A fault in the lab or the script that needs no traceback."""
+
+
+def calls_at_top_level(script: str) -> bool:
+    with open(script, "rb") as source:
+        statements = ast.parse(source.read()).body
+    definitions = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+    others = [statement for statement in statements if not isinstance(statement, definitions)]
+    return any(isinstance(node, ast.Call) for statement in others for node in ast.walk(statement))
 
 
 def load(script: str) -> ModuleType:
@@ -182,7 +191,7 @@ class Harness:
 
     def take_up_slack(self) -> bool:
         """Says whether a rise in resident memory will now show all that a call allocates."""
-        if self.set_up and not OWN_ALLOCATORS.isdisjoint(sys.modules):
+        if not OWN_ALLOCATORS.isdisjoint(sys.modules) and (self.set_up or calls_at_top_level(self.job["script"])):
             return False
         try:
             import labrun_slack
